@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(tiepoint VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Robust geometry from photos and noisy data")
+
+option(TIEPOINT_ESTIMATORS_ONLY "Build only the estimators, which need no OpenCV or libvips" OFF)
+option(TIEPOINT_APP "Build the tiepoint program" ${PROJECT_IS_TOP_LEVEL})
+option(TIEPOINT_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(TIEPOINT_BENCH "Build the benchmarks" OFF)
+option(TIEPOINT_PYTHON "Build the Python package" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Compiling.cmake)
+
+add_subdirectory(lib)
+if(TIEPOINT_APP AND NOT TIEPOINT_ESTIMATORS_ONLY)
+  add_subdirectory(app)
+endif()
+if(TIEPOINT_PYTHON)
+  add_subdirectory(python)
+endif()
+if(TIEPOINT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(TIEPOINT_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,21 @@
+# Every Highway target compiles each kernel again, so only AVX-512, AVX2, NEON and the baseline are
+# built. SVE and RVV vectors have no size and cannot be members of a struct.
+set(TIEPOINT_SKIPPED_TARGETS
+    "HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV"
+    CACHE STRING "Highway targets that are not compiled")
+
+# The settings shared by every target of the project.
+function(tiepoint_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-psabi -fno-math-errno)
+  target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(${TIEPOINT_SKIPPED_TARGETS})")
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+                                             CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+# Adds to `target` every source file under the given folders.
+function(tiepoint_sources target)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  target_sources(${target} PRIVATE ${sources})
+endfunction()

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tiepoint/core/camera.h"
+#include "tiepoint/core/points.h"
+#include "tiepoint/core/rigid.h"
+#include "tiepoint/estimate/estimate.h"
+#include "tiepoint/ransac/options.h"
+
+namespace tiepoint {
+
+enum class Scene { general, planar, rotation_only };
+
+constexpr auto names(Scene) {
+  return std::to_array<std::string_view>({"general", "planar", "rotation_only"});
+}
+
+/// x_b = rotation * x_a + translation.
+struct RelativePose {
+  Eigen::Matrix3d rotation;
+  /// Of unit length; none for a camera that only turned.
+  std::optional<Eigen::Vector3d> translation;
+  Scene scene = Scene::general;
+  /// Other poses that fit as well, as the second one that a flat scene allows.
+  std::vector<Rigid> alternatives = {};
+};
+
+/// The pose of camera b relative to camera a, from matched pixels. Residuals are Sampson distances
+/// in undistorted pixels, or transfer distances in b for a camera that only turned.
+Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsView<2>& b,
+                                          const Camera& camera_a, const Camera& camera_b,
+                                          const Hints& hints = {},
+                                          const RansacOptions& options = {});
+
+/// The point that each match shows, in camera a's frame and the units of the translation.
+/// NaN where the rays do not meet in front of both cameras.
+Points<3> triangulate(const PointsView<2>& a, const PointsView<2>& b, const Camera& camera_a,
+                      const Camera& camera_b, const Rigid& b_from_a);
+
+}  // namespace tiepoint

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "tiepoint/core/setting.h"
+
+namespace tiepoint {
+
+/// How hypotheses are ranked.
+enum class Score { count, msac, mlesac, magsac };
+
+constexpr auto names(Score) {
+  return std::to_array<std::string_view>({"count", "msac", "mlesac", "magsac"});
+}
+
+/// The options of every estimator. The defaults are meant to need no change.
+struct RansacOptions {
+  std::optional<double> threshold = {};
+  std::optional<double> sigma = {};
+  double alpha = 0.01;
+  double confidence = 0.99;
+  int min_trials = 0;
+  int max_trials = 1'000'000;
+  Score score = Score::msac;
+  bool refine = true;
+  std::uint64_t seed = 0;
+
+  /// Throws `std::invalid_argument`, naming the value that is out of range.
+  void validate() const;
+};
+
+Settings settings(RansacOptions& options);
+
+}  // namespace tiepoint

@@ -1,0 +1,21 @@
+find_package(Ceres 2.1 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(GTest REQUIRED)
+
+# One test program per room, from the folder of that name.
+function(tiepoint_tests room)
+  add_executable(${room}_tests)
+  tiepoint_target(${room}_tests)
+  tiepoint_sources(${room}_tests ${room})
+  target_include_directories(${room}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${room}_tests PRIVATE TIEPOINT_ASSETS="${PROJECT_SOURCE_DIR}/assets")
+  target_compile_options(${room}_tests PRIVATE -O1) # Halves the time to compile.
+  target_link_libraries(${room}_tests PRIVATE GTest::gmock_main fmt::fmt ${ARGN})
+  add_test(NAME ${room} COMMAND ${room}_tests)
+endfunction()
+
+tiepoint_tests(core tiepoint::estimators)
+
+if(TIEPOINT_ESTIMATORS_ONLY)
+  return()
+endif()

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tiepoint/core/points.h"
+#include "tiepoint/features/options.h"
+#include "tiepoint/io/photo.h"
+
+namespace tiepoint {
+
+/// The features of one photo, in pixels of the full-size photo. They are ordered so that the first
+/// n are strong and spread over the photo, for any n.
+struct Features {
+  FeatureKind kind = FeatureKind::sift;
+  Size size;
+  Points<2> points;
+  /// For each feature, the map from its own upright unit frame to offsets in the photo.
+  std::vector<Eigen::Matrix2f> frames;
+  /// `descriptor_bytes(kind)` for each feature: RootSIFT scaled to a length of 512, or ORB's bits.
+  std::vector<std::uint8_t> descriptors;
+
+  int count() const { return static_cast<int>(points.rows()); }
+  /// The first `count` features, or all if there are fewer.
+  Features first(int count) const;
+};
+
+constexpr int descriptor_bytes(FeatureKind kind) { return kind == FeatureKind::sift ? 128 : 32; }
+
+/// Finds features in `grey`, an 8-bit copy at any resolution of a photo of `size`, on the calling
+/// thread. It is first shrunk to `options.detect_megapixels` if it is larger. The contrast
+/// threshold adapts, so a faint photo also gives up to `options.max_features`.
+Features detect(const Picture& grey, Size size, const FeatureOptions& options = {});
+
+}  // namespace tiepoint

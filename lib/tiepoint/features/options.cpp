@@ -1,0 +1,34 @@
+#include "tiepoint/features/options.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace tiepoint {
+
+void FeatureOptions::validate() const {
+  if (max_features < 4 || max_features > 200'000) {
+    throw std::invalid_argument(
+        fmt::format("max_features is {}; give a count from 4 to 200000", max_features));
+  }
+  if (!(detect_megapixels >= 0.01 && detect_megapixels <= 100)) {
+    throw std::invalid_argument(
+        fmt::format("detect_megapixels is {}; give a size from 0.01 to 100", detect_megapixels));
+  }
+  if (!(ratio > 0 && ratio <= 1)) {
+    throw std::invalid_argument(
+        fmt::format("ratio is {}; give a number above 0 and up to 1, such as 0.8", ratio));
+  }
+}
+
+Settings settings(FeatureOptions& options) {
+  return {
+      {"features", &options.features, "Kind of feature to match"},
+      {"max_features", &options.max_features, "Most features in each photo, at the first try"},
+      {"detect_megapixels", &options.detect_megapixels,
+       "Size at which features are found, at the first try"},
+      {"ratio", &options.ratio, "Largest distance of a match, relative to the second best"},
+  };
+}
+
+}  // namespace tiepoint

@@ -12,3 +12,4 @@ target_link_libraries(tiepoint_app PRIVATE
 target_link_options(tiepoint_app PRIVATE LINKER:--as-needed)
 set_target_properties(tiepoint_app PROPERTIES OUTPUT_NAME tiepoint
                                               RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1) # CLI11 compiles slowly.

@@ -1,0 +1,19 @@
+#include "command.h"
+
+namespace tiepoint::app {
+
+// Each is defined in the file of its name.
+std::unique_ptr<Command> trials_command();
+
+}  // namespace tiepoint::app
+
+int main(int argc, char** argv) {
+  using namespace tiepoint::app;
+  Commands commands;
+  for (const auto make : {
+           trials_command,
+       }) {
+    commands.push_back(make());
+  }
+  return run_command_line(commands, argc, argv);
+}

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "tiepoint/core/points.h"
+#include "tiepoint/io/table.h"
 
 namespace tiepoint {
 
@@ -17,9 +17,9 @@ struct MatchFile {
 
 /// Reads a table with the columns x1, y1, x2, y2 and optionally quality, or with no header and four
 /// or five columns in that order. The path "-" is standard input. Throws `FileError`.
-MatchFile read_matches(const std::filesystem::path& path);
+MatchFile read_matches(const Path& path, const TableOptions& options = {});
 
 /// Writes x1,y1,x2,y2 and, if known, quality, in digits that read back exactly.
-void write_matches(const std::filesystem::path& path, const Matches& matches);
+void write_matches(const Path& path, const Matches& matches);
 
 }  // namespace tiepoint

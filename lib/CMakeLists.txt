@@ -23,6 +23,8 @@ endif()
 find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc features2d)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips-cpp)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 
 add_library(tiepoint STATIC)
 add_library(tiepoint::tiepoint ALIAS tiepoint)
@@ -30,5 +32,5 @@ tiepoint_target(tiepoint)
 tiepoint_sources(tiepoint tiepoint/io tiepoint/features tiepoint/stitch tiepoint/cloud tiepoint/plot)
 target_link_libraries(tiepoint
   PUBLIC tiepoint::estimators opencv_core
-  PRIVATE Ceres::ceres fmt::fmt PkgConfig::VIPS
+  PRIVATE Ceres::ceres fmt::fmt PkgConfig::VIPS PkgConfig::GLIB PkgConfig::LZF
           opencv_imgproc opencv_features2d)

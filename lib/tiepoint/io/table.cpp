@@ -23,11 +23,11 @@ constexpr std::size_t kMostBytes = std::size_t{4} << 30;
 constexpr int kRowsPerTask = 1 << 15;
 
 /// Classic Mac OS ended lines with a bare carriage return, and Excel for Mac still can.
-std::string with_line_feeds(std::string text) {
+std::string with_line_feeds(std::string&& text) {
   for (std::size_t at = text.find('\r'); at != Text::npos; at = text.find('\r', at + 1)) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }
-  return text;
+  return std::move(text);
 }
 
 std::string without_doubled_quotes(Text cell) {
@@ -88,7 +88,8 @@ void describe_skipped(const Table& table, const TableLayout& layout,
                     ? fmt::format("{} is empty", column)
                     : fmt::format("{} holds {}, not a number", column, excerpt(bad->cell(cells)));
     }
-    numbers.warnings.push_back(fmt::format("{}: skipped line {}: {}", source, line.number, problem));
+    numbers.warnings.push_back(
+        fmt::format("{}: skipped line {}: {}", source, line.number, problem));
   }
   if (!listed.empty()) {
     numbers.warnings.push_back(fmt::format(
@@ -116,7 +117,8 @@ void append_cell(std::string& out, double value, char decimal_mark, char separat
 }  // namespace
 
 Settings settings(TableOptions& options) {
-  return {{"decimal", &options.decimal, "The decimal mark of a table, where its cells do not tell"}};
+  return {
+      {"decimal", &options.decimal, "The decimal mark of a table, where its cells do not tell"}};
 }
 
 std::string read_data_file(const Path& path) {
@@ -178,9 +180,9 @@ char Table::decimal_mark(const Column& column, std::vector<std::string>& warning
                                          "separator; set decimal to point or comma",
                                          cell));
   }
-  warnings.push_back(
-      fmt::format("{}: took the comma of {} for a thousands separator; if not, set decimal to comma",
-                  source_.string(), cell));
+  warnings.push_back(fmt::format(
+      "{}: took the comma of {} for a thousands separator; if not, set decimal to comma",
+      source_.string(), cell));
   return '.';
 }
 
@@ -217,10 +219,9 @@ int Table::column(Text name) const {
   }
   std::vector<int> all(columns_.size());
   std::iota(all.begin(), all.end(), 0);
-  throw FileError(source_, fmt::format("has no column {}; give {}a number from 1 to {}",
-                                       excerpt(name),
-                                       has_header() ? "one of " + listing(all) + ", or " : "",
-                                       layout_.width));
+  throw FileError(
+      source_, fmt::format("has no column {}; give {}a number from 1 to {}", excerpt(name),
+                           has_header() ? "one of " + listing(all) + ", or " : "", layout_.width));
 }
 
 std::vector<int> Table::numeric_columns() const {

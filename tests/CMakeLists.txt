@@ -20,6 +20,8 @@ if(TIEPOINT_ESTIMATORS_ONLY)
   return()
 endif()
 
+tiepoint_tests(io tiepoint::tiepoint)
+
 if(TIEPOINT_APP)
   find_package(nlohmann_json REQUIRED)
   tiepoint_tests(app tiepoint::tiepoint nlohmann_json::nlohmann_json)

@@ -122,7 +122,8 @@ TEST_F(Tables, AreWrittenBackInTheirOwnConventions) {
   const Table table("Flats\r\nname;x;inlier\r\n\"a;b\";1,5;2\r\n\r\nc;oops\r\nd;2,5;3", "t.csv");
   const std::array residuals = {0.25, std::nan(""), 1e-7};
   const std::array inliers = {1.0, 0.0, 1.0};
-  table.write_with("out.csv", std::array{AddedColumn{"residual", residuals}, {"inlier", inliers}});
+  table.write_with("out.csv",
+                   std::vector<AddedColumn>{{"residual", residuals}, {"inlier", inliers}});
   EXPECT_EQ(contents("out.csv"),
             "Flats\r\nname;x;inlier;residual;inlier_2\r\n\"a;b\";1,5;2;0,25;1\r\n\r\n"
             "c;oops;;;0\r\nd;2,5;3;1e-07;1");

@@ -73,7 +73,7 @@ TEST(Table, ReadsEveryWayOfSavingAlike) {
 }
 
 TEST(Table, NumbersTheColumnsWithoutAHeader) {
-  const Table table("My readings\n1.5 2\n3 4\n", "t.txt");
+  const Table table("My own readings\n1.5 2\n3 4\n", "t.txt");
   EXPECT_FALSE(table.has_header());
   EXPECT_EQ(table.rows(), 2);
   EXPECT_EQ(table.column("2"), 1);

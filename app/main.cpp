@@ -1,4 +1,5 @@
 #include "command.h"
+#include "tiepoint/io/photo.h"
 
 namespace tiepoint::app {
 
@@ -9,6 +10,7 @@ std::unique_ptr<Command> trials_command();
 
 int main(int argc, char** argv) {
   using namespace tiepoint::app;
+  tiepoint::defer_photo_plugins();
   Commands commands;
   for (const auto make : {
            trials_command,

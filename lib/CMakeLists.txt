@@ -22,7 +22,8 @@ endif()
 
 find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc features2d)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips-cpp)
+pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET GLOBAL vips-cpp gmodule-no-export-2.0)
+pkg_get_variable(VIPS_LIBRARY_FOLDER vips libdir)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 
@@ -30,6 +31,8 @@ add_library(tiepoint STATIC)
 add_library(tiepoint::tiepoint ALIAS tiepoint)
 tiepoint_target(tiepoint)
 tiepoint_sources(tiepoint tiepoint/io tiepoint/features tiepoint/stitch tiepoint/cloud tiepoint/plot)
+set_source_files_properties(tiepoint/io/vips.cpp PROPERTIES
+  COMPILE_DEFINITIONS TIEPOINT_VIPS_LIBDIR="${VIPS_LIBRARY_FOLDER}")
 target_link_libraries(tiepoint
   PUBLIC tiepoint::estimators opencv_core
   PRIVATE Ceres::ceres fmt::fmt PkgConfig::VIPS PkgConfig::GLIB PkgConfig::LZF

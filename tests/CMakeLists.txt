@@ -20,7 +20,9 @@ if(TIEPOINT_ESTIMATORS_ONLY)
   return()
 endif()
 
-tiepoint_tests(io tiepoint::tiepoint)
+find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc)
+tiepoint_tests(features tiepoint::tiepoint opencv_imgproc)
+tiepoint_tests(io tiepoint::tiepoint opencv_imgproc PkgConfig::VIPS)
 
 if(TIEPOINT_APP)
   find_package(nlohmann_json REQUIRED)

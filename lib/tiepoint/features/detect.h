@@ -28,8 +28,10 @@ struct Features {
 constexpr int descriptor_bytes(FeatureKind kind) { return kind == FeatureKind::sift ? 128 : 32; }
 
 /// Finds features in `grey`, an 8-bit copy at any resolution of a photo of `size`, on the calling
-/// thread. It is first shrunk to `options.detect_megapixels` if it is larger. The contrast
-/// threshold adapts, so a faint photo also gives up to `options.max_features`.
-Features detect(const Picture& grey, Size size, const FeatureOptions& options = {});
+/// thread. It is first brought to `options.detect_megapixels`, by at most doubling its sides. The
+/// contrast threshold follows the photo's, so a faint photo also gives features. A `distortion`
+/// shows the detector the photo as from another viewpoint (Morel and Yu 2009).
+Features detect(const Picture& grey, Size size, const FeatureOptions& options = {},
+                const Eigen::Matrix2d& distortion = Eigen::Matrix2d::Identity());
 
 }  // namespace tiepoint

@@ -11,9 +11,9 @@ void FeatureOptions::validate() const {
     throw std::invalid_argument(
         fmt::format("max_features is {}; give a count from 4 to 200000", max_features));
   }
-  if (!(detect_megapixels >= 0.01 && detect_megapixels <= 100)) {
+  if (!(detect_megapixels >= 0.01 && detect_megapixels <= 25)) {
     throw std::invalid_argument(
-        fmt::format("detect_megapixels is {}; give a size from 0.01 to 100", detect_megapixels));
+        fmt::format("detect_megapixels is {}; give a size from 0.01 to 25", detect_megapixels));
   }
   if (!(ratio > 0 && ratio <= 1)) {
     throw std::invalid_argument(

@@ -14,7 +14,7 @@ constexpr auto names(FeatureKind) { return std::to_array<std::string_view>({"sif
 struct FeatureOptions {
   FeatureKind features = FeatureKind::sift;
   int max_features = 2000;
-  double detect_megapixels = 0.3;
+  double detect_megapixels = 0.5;
   double ratio = 0.85;
 
   void validate() const;

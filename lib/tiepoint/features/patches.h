@@ -1,17 +1,56 @@
 #pragma once
 
+#include <optional>
+#include <span>
+#include <vector>
+
 #include "tiepoint/core/points.h"
 #include "tiepoint/io/photo.h"
 
 namespace tiepoint {
 
-// `a` and `b` are 8-bit grey copies of two photos, at any resolution. Points and homographies are
-// in pixels of the full-size photos.
+// Pictures here are 8-bit grey copies of photos, at any resolution. Points, distances and
+// homographies are in pixels of the full-size photos.
 
-/// Moves each point in b to where the patch around its partner in a fits best, to a fraction of a
-/// pixel. Each must start within about 3 pixels of `b`. `b_from_a` gives only the shape of the
-/// patches, so parallax does no harm. Matches whose patches do not agree are dropped, and `quality`
-/// becomes the precision of the fit. `matches` must have both sizes.
+/// A picture and its halvings.
+struct Pyramid {
+  Pyramid() = default;
+  Pyramid(const Picture& grey, Size photo);
+
+  std::vector<cv::Mat> levels;
+  /// Pixels of the photo for each of the first level.
+  Eigen::Array2d step;
+  /// The integral image of the masked pixels; empty if there are none.
+  cv::Mat hidden;
+};
+
+/// A point of photo a and its place in photo b.
+struct Tie {
+  Eigen::Vector2d a;
+  Eigen::Vector2d b;
+  /// The map from small offsets in a to offsets in b.
+  Eigen::Matrix2d shape;
+  /// How far `b` may be off: a bound for a guess, and a standard error once it is aligned.
+  double error;
+};
+
+/// The tie that a homography gives `point`.
+Tie tie_at(const Eigen::Matrix3d& b_from_a, const Eigen::Vector2d& point, double error);
+
+enum class Shape { known, guessed };
+
+/// Whether both ends of `tie` lie far enough inside their photos, and from anything masked, to be
+/// aligned.
+bool can_align(const Pyramid& a, const Pyramid& b, const Tie& tie);
+
+/// Moves the b end of each guess to where the patch around its a end fits best, from coarse to
+/// fine. None where the patches do not agree.
+std::vector<std::optional<Tie>> align_ties(const Pyramid& a, const Pyramid& b,
+                                           std::span<const Tie> guesses, Shape shape, int threads);
+
+/// Aligns matches that are each within about 3 pixels of picture `b`. `b_from_a` gives only the
+/// shape of the patches, so parallax does no harm. Matches whose patches do not agree are dropped,
+/// and `quality` becomes the precision of the fit. `matches` must have both sizes.
 Matches align_patches(const Picture& a, const Picture& b, const Matches& matches,
                       const Eigen::Matrix3d& b_from_a, int threads = 1);
 

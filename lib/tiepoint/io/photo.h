@@ -99,6 +99,10 @@ class PhotoRows {
   std::unique_ptr<State> state_;
 };
 
+/// Saves the 20 ms in which libvips would load all its plug-ins; the one for HEIC is then loaded
+/// when it is needed. For a program that makes no other use of libvips, before it starts threads.
+void defer_photo_plugins();
+
 /// `size` reduced to at most about `pixels` pixels, in the same shape. Never enlarged.
 Size shrunk_to(Size size, double pixels);
 

@@ -1,0 +1,197 @@
+#include "tiepoint/features/patches.h"
+
+#include <Eigen/LU>
+#include <algorithm>
+#include <cmath>
+#include <opencv2/imgproc.hpp>
+
+#include "tiepoint/core/parallel.h"
+#include "tiepoint/features/patch_fit.h"
+
+namespace tiepoint {
+namespace {
+
+using Eigen::Array2d;
+using Eigen::Matrix2d;
+using Eigen::Vector2d;
+
+constexpr double kLeastCorrelation = 0.8;
+
+/// One level of a pyramid, and the way between its pixels and the photo's.
+class Level {
+ public:
+  /// The coarsest level whose pixels are not much wider than the patch's samples.
+  Level(const Pyramid& pyramid, const Patch& patch) : origin_(pyramid.step / 2 - 0.5) {
+    const double area = std::abs(patch.axes.determinant()) / pyramid.step.prod();
+    const int index =
+        std::clamp<int>(std::ilogb(1.5 * area + 1e-9) / 2, 0, pyramid.levels.size() - 1);
+    const cv::Mat& pixels = pyramid.levels[index];
+    view = {pixels.data, pixels.cols, pixels.rows, static_cast<std::ptrdiff_t>(pixels.step)};
+    step_ = pyramid.step * (1 << index);
+  }
+
+  Patch from_photo(const Patch& patch) const {
+    return {(patch.centre.array() - origin_) / step_, patch.axes.array().colwise() / step_};
+  }
+
+  Patch to_photo(const Patch& patch) const {
+    return {patch.centre.array() * step_ + origin_, patch.axes.array().colwise() * step_};
+  }
+
+  GreyView view;
+
+ private:
+  Array2d origin_;
+  Array2d step_;
+};
+
+bool shows(const Pyramid& pyramid, const Patch& patch) {
+  const Array2d centre = (patch.centre.array() + 0.5) / pyramid.step - 0.5;
+  const Array2d reach = kPatchRadius * patch.axes.array().abs().rowwise().sum() / pyramid.step;
+  const Array2d low = centre - reach;
+  const Array2d high = centre + reach + 2;
+  const cv::Mat& pixels = pyramid.levels[0];
+  if (!((low >= 0).all() && high.x() < pixels.cols && high.y() < pixels.rows)) return false;
+  if (pyramid.hidden.empty()) return true;
+  const auto sum = [&](double x, double y) {
+    return pyramid.hidden.at<int>(cvFloor(y), cvFloor(x));
+  };
+  return sum(high.x(), high.y()) - sum(low.x(), high.y()) ==
+         sum(high.x(), low.y()) - sum(low.x(), low.y());
+}
+
+double scale_of(const Matrix2d& map) { return std::sqrt(std::abs(map.determinant())); }
+
+/// The distance between samples in a at which neither picture is sampled finer than its pixels.
+double finest_spacing(const Pyramid& a, const Pyramid& b, const Tie& tie) {
+  return std::max(a.step.x(), b.step.x() / scale_of(tie.shape));
+}
+
+Patch patch_in_a(const Tie& tie, double spacing) { return {tie.a, spacing * Matrix2d::Identity()}; }
+Patch patch_in_b(const Tie& tie, double spacing) { return {tie.b, spacing * tie.shape}; }
+
+/// The most precise fit among the levels, since blur or noise can spoil the finest.
+std::optional<Tie> align(const Pyramid& a, const Pyramid& b, Tie tie, Shape shape) {
+  constexpr double kCapture = 3;  // In samples.
+  if (!can_align(a, b, tie)) return std::nullopt;
+  const double finest = finest_spacing(a, b, tie);
+  int level = 0;
+  while (level < 5 && kCapture * (1 << level) * finest * scale_of(tie.shape) < tie.error) ++level;
+
+  std::optional<Tie> best;
+  for (; level >= 0; --level) {
+    const double spacing = finest * (1 << level);
+    const Patch wanted = patch_in_a(tie, spacing);
+    const Patch start = patch_in_b(tie, spacing);
+    const Level from(a, wanted);
+    const Level to(b, start);
+    const auto fit = fit_patch(from.view, from.from_photo(wanted), to.view, to.from_photo(start),
+                               shape == Shape::guessed, level == 0 ? 0.02 : 0.1);
+    if (!fit && best) break;
+    if (!fit) continue;
+    const Patch found = to.to_photo(fit->patch);
+    tie = {tie.a, found.centre, found.axes / spacing, fit->error * scale_of(found.axes)};
+    if (fit->correlation >= kLeastCorrelation && fit->error < 0.5 &&
+        (!best || tie.error < best->error) && shows(a, wanted) && shows(b, found)) {
+      best = tie;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Pyramid::Pyramid(const Picture& grey, Size photo)
+    : levels{grey.pixels},
+      step(1.0 * photo.width / grey.pixels.cols, 1.0 * photo.height / grey.pixels.rows) {
+  while (std::min(levels.back().cols, levels.back().rows) >= 64) {
+    cv::Mat half;
+    cv::pyrDown(levels.back(), half);
+    levels.push_back(half);
+  }
+  if (!grey.mask.empty()) cv::integral((grey.mask == 0) & 1, hidden, CV_32S);
+}
+
+Tie tie_at(const Eigen::Matrix3d& b_from_a, const Vector2d& point, double error) {
+  const Eigen::Vector3d mapped = b_from_a * Eigen::Vector3d(point.x(), point.y(), 1);
+  const Vector2d b = mapped.head<2>() / mapped.z();
+  const Matrix2d shape = b_from_a.topLeftCorner<2, 2>() - b * b_from_a.bottomLeftCorner<1, 2>();
+  return {point, b, shape / mapped.z(), error};
+}
+
+bool can_align(const Pyramid& a, const Pyramid& b, const Tie& tie) {
+  const double spacing = finest_spacing(a, b, tie);
+  return shows(a, patch_in_a(tie, spacing)) && shows(b, patch_in_b(tie, spacing));
+}
+
+std::vector<std::optional<Tie>> align_ties(const Pyramid& a, const Pyramid& b,
+                                           std::span<const Tie> guesses, Shape shape, int threads) {
+  constexpr int kBatch = 64;
+  const int count = static_cast<int>(guesses.size());
+  std::vector<std::optional<Tie>> ties(count);
+  parallel_for((count + kBatch - 1) / kBatch, threads, [&](int batch) {
+    for (int i = batch * kBatch; i < std::min(count, (batch + 1) * kBatch); ++i) {
+      ties[i] = align(a, b, guesses[i], shape);
+    }
+  });
+  return ties;
+}
+
+Matches align_patches(const Picture& a, const Picture& b, const Matches& matches,
+                      const Eigen::Matrix3d& b_from_a, int threads) {
+  const Pyramid from(a, matches.size_a.value());
+  const Pyramid to(b, matches.size_b.value());
+  std::vector<Tie> guesses;
+  for (int i = 0; i < matches.a.rows(); ++i) {
+    guesses.push_back(tie_at(b_from_a, matches.a.row(i), 4 * to.step.x()));
+    guesses.back().b = matches.b.row(i);
+  }
+  std::vector<std::optional<Tie>> ties = align_ties(from, to, guesses, Shape::known, threads);
+  std::erase(ties, std::nullopt);
+
+  Matches aligned{
+      Points<2>(ties.size(), 2), Points<2>(ties.size(), 2), {}, matches.size_a, matches.size_b};
+  for (int i = 0; i < aligned.a.rows(); ++i) {
+    aligned.a.row(i) = ties[i]->a;
+    aligned.b.row(i) = ties[i]->b;
+    aligned.quality.push_back(1 / ties[i]->error);
+  }
+  return aligned;
+}
+
+Points<2> find_corners(const Picture& grey, Size size, int count) {
+  constexpr int kBorder = 5;
+  cv::Mat pixels = grey.pixels;
+  Array2d step(1.0 * size.width / pixels.cols, 1.0 * size.height / pixels.rows);
+  const Array2d origin = step / 2 - 0.5;
+  for (; pixels.total() > 150.0 * std::max(count, 100); step *= 2) cv::pyrDown(pixels, pixels);
+  cv::Mat texture;
+  cv::cornerMinEigenVal(pixels, texture, 3);
+  if (!grey.mask.empty()) {
+    cv::Mat mask;
+    cv::resize(grey.mask, mask, pixels.size(), 0, 0, cv::INTER_NEAREST);
+    cv::erode(mask, mask, {}, {-1, -1}, kBorder);
+    texture.setTo(0, mask == 0);
+  }
+
+  // The best pixel of each cell of a grid.
+  const cv::Rect inside(kBorder, kBorder, pixels.cols - 2 * kBorder, pixels.rows - 2 * kBorder);
+  const int side = cvCeil(std::sqrt(1.0 * pixels.total() / std::max(count, 1)));
+  const double least = 1e-3 * cv::mean(texture)[0];
+  std::vector<double> corners;
+  for (int top = inside.y; top < inside.br().y; top += side) {
+    for (int left = inside.x; left < inside.br().x && std::ssize(corners) < 2 * count;
+         left += side) {
+      double most = 0;
+      cv::Point best;
+      cv::minMaxLoc(texture(cv::Rect(left, top, side, side) & inside), nullptr, &most, nullptr,
+                    &best);
+      if (most <= least) continue;
+      corners.push_back(origin.x() + step.x() * (left + best.x));
+      corners.push_back(origin.y() + step.y() * (top + best.y));
+    }
+  }
+  return Points<2>::Map(corners.data(), std::ssize(corners) / 2, 2);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,209 @@
+#include "tiepoint/io/photo.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+
+#include "tiepoint/io/vips.h"
+
+namespace tiepoint {
+namespace {
+
+namespace fs = std::filesystem;
+using vips::VImage;
+
+constexpr const char* kJpeg = "jpegload_source";
+constexpr const char* kHeif = "heifload_source";
+/// Only these see a user's file: the other loaders of libvips are not hardened against bad input.
+constexpr std::array kLoaders = {kJpeg, "pngload_source", "tiffload_source", "webpload_source",
+                                 kHeif};
+
+vips::VSource open_source(const Path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) throw FileError::from_errno(path, "read it", errno);
+  const vips::VSource source(vips_source_new_from_descriptor(descriptor));
+  close(descriptor);
+  if (!fs::is_regular_file(path)) throw FileError(path, "is a folder or a pipe; give a photo file");
+  if (fs::file_size(path) == 0) throw FileError(path, "is empty; copy the photo again");
+  return source;
+}
+
+/// By content, whatever the extension says.
+std::string find_loader(const Path& path) {
+  const vips::VSource source = open_source(path);
+  for (const char* loader : kLoaders) {
+    if (loader == kHeif) start_heif();
+    if (vips_type_find("VipsOperation", loader) != 0 &&
+        vips_foreign_is_a_source(loader, source.get_source())) {
+      return loader;
+    }
+  }
+  throw FileError(path, "is not a JPEG, PNG, TIFF, WebP, HEIC or AVIF picture; convert it to one");
+}
+
+PixelFormat format_of(const VImage& image, const Path& path) {
+  const VipsInterpretation space = image.interpretation();
+  if (space == VIPS_INTERPRETATION_scRGB || space == VIPS_INTERPRETATION_LAB ||
+      space == VIPS_INTERPRETATION_LABS || space == VIPS_INTERPRETATION_LABQ) {
+    return {3, 16};
+  }
+  if (image.format() != VIPS_FORMAT_UCHAR && image.format() != VIPS_FORMAT_USHORT) {
+    throw FileError(path, "has signed, 32-bit or floating-point pixels; save it with 8 or 16 bits");
+  }
+  PixelFormat format{image.bands() < 3 ? 1 : 3, image.format() == VIPS_FORMAT_UCHAR ? 8 : 16};
+  if (space != VIPS_INTERPRETATION_CMYK && image.get_typeof(VIPS_META_ICC_NAME) != 0) {
+    std::size_t length = 0;
+    const void* bytes = image.get_blob(VIPS_META_ICC_NAME, &length);
+    if (vips_icc_is_compatible_profile(image.get_image(), bytes, length)) {
+      format.profile.assign(static_cast<const char*>(bytes), length);
+    }
+  }
+  return format;
+}
+
+void read_header(Photo::Source& source) {
+  const VImage image = source.load();
+  if (std::int64_t{image.width()} * image.height() > kMostPhotoPixels) {
+    throw FileError(source.path,
+                    fmt::format("has {} x {} pixels, above the limit of {} megapixels; shrink it",
+                                image.width(), image.height(), kMostPhotoPixels / 1'000'000));
+  }
+  source.orientation = vips_image_get_orientation(image.get_image());
+  source.size = source.transposed() ? Size{image.height(), image.width()}
+                                    : Size{image.width(), image.height()};
+  source.format = format_of(image, source.path);
+  source.alpha = image.has_alpha();
+  source.focal_length = exif_focal_length(image);
+}
+
+void attach_mask(Photo::Source& source, const Photo& mask) {
+  const auto [width, height] = mask.size();
+  const double stretch = 1.0 * width * source.size.height / (1.0 * height * source.size.width);
+  if (std::abs(stretch - 1) > 0.02) {
+    throw FileError(mask.name(),
+                    fmt::format("is {} x {}, but {} is {} x {}; give a mask of the photo's shape",
+                                width, height, source.name, source.size.width, source.size.height));
+  }
+  source.mask = mask;
+}
+
+}  // namespace
+
+VImage Photo::Source::load(int shrink) const {
+  if (path.empty()) return borrow(pixels);
+  const vips::VSource source = open_source(path);
+  VImage image;
+  vips::VOption* options = VImage::option()
+                               ->set("source", source)
+                               ->set("out", &image)
+                               ->set("access", VIPS_ACCESS_SEQUENTIAL)
+                               ->set("memory", true)
+                               ->set("fail_on", VIPS_FAIL_ON_ERROR);
+  if (shrink > 1) options->set("shrink", shrink);
+  VImage::call(loader.c_str(), options);
+  return image;
+}
+
+int Photo::Source::quick_shrink(Size wanted) const {
+  // libvips drops a last partial block, which would shift the pixels against the photo's.
+  const auto fits = [](int side, int least, int shrink) {
+    return side % shrink == 0 && side / shrink >= least;
+  };
+  int shrink = loader == kJpeg ? 8 : 1;
+  while (shrink > 1 &&
+         !(fits(size.width, wanted.width, shrink) && fits(size.height, wanted.height, shrink))) {
+    shrink /= 2;
+  }
+  return shrink;
+}
+
+Photo Photo::open(const Path& path, const Path& mask) {
+  start_vips();
+  Source source;
+  source.name = path.string();
+  source.path = path;
+  source.loader = find_loader(path);
+  try {
+    read_header(source);
+  } catch (const vips::VError& error) {
+    throw FileError(path, fmt::format("is damaged or cut off ({})", complaint(error)));
+  }
+  if (!mask.empty()) attach_mask(source, open(mask));
+  return Photo(std::make_shared<Source>(std::move(source)));
+}
+
+Photo Photo::from_pixels(const cv::Mat& pixels, std::string name, const cv::Mat& mask) {
+  if (pixels.empty() || pixels.dims != 2 || pixels.channels() > 4 ||
+      (pixels.depth() != CV_8U && pixels.depth() != CV_16U) || pixels.total() > kMostPhotoPixels) {
+    throw std::invalid_argument(fmt::format(
+        "{} has {} x {} pixels of {} channels and {} bits; give up to {} megapixels of 1 "
+        "to 4 channels, as unsigned integers of 8 or 16 bits",
+        name, pixels.cols, pixels.rows, pixels.channels(), 8 * pixels.elemSize1(),
+        kMostPhotoPixels / 1'000'000));
+  }
+  Source source;
+  source.name = std::move(name);
+  source.pixels = pixels.isContinuous() ? pixels : pixels.clone();
+  source.size = {pixels.cols, pixels.rows};
+  source.format = {pixels.channels() < 3 ? 1 : 3, pixels.depth() == CV_8U ? 8 : 16};
+  source.alpha = pixels.channels() % 2 == 0;
+  if (!mask.empty()) attach_mask(source, from_pixels(mask != 0, "the mask of " + source.name));
+  return Photo(std::make_shared<Source>(std::move(source)));
+}
+
+const std::string& Photo::name() const { return source_->name; }
+Size Photo::size() const { return source_->size; }
+const PixelFormat& Photo::format() const { return source_->format; }
+bool Photo::masked() const { return source_->alpha || source_->mask; }
+std::optional<double> Photo::focal_length() const { return source_->focal_length; }
+
+Size Photo::quick_size(double pixels) const {
+  Size quick = size();
+  while (std::min(quick.width, quick.height) >= 2 && 0.25 * quick.width * quick.height >= pixels) {
+    quick = {quick.width / 2, quick.height / 2};
+  }
+  return quick;
+}
+
+Size shrunk_to(Size size, double pixels) {
+  const double scale = std::min(1.0, std::sqrt(pixels / size.width / size.height));
+  const auto scaled = [&](int side) { return std::max(1, cvRound(side * scale)); };
+  return {scaled(size.width), scaled(size.height)};
+}
+
+PixelFormat common_format(std::span<const Photo> photos) {
+  PixelFormat common{1, 8};
+  for (const Photo& photo : photos) {
+    common.channels = std::max(common.channels, photo.format().channels);
+    common.bits = std::max(common.bits, photo.format().bits);
+  }
+  const auto first = std::ranges::find_if(photos, [&](const Photo& photo) {
+    return photo.format().channels == common.channels && !photo.format().profile.empty();
+  });
+  if (first != photos.end()) common.profile = first->format().profile;
+  return common;
+}
+
+std::vector<Path> photos_in(const Path& folder) {
+  constexpr std::array kExtensions = {".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".tif",
+                                      ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif"};
+  std::error_code error;
+  std::vector<Path> paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const Path& path = entry.path();
+    if (!path.filename().string().starts_with('.') && !entry.is_directory() &&
+        std::ranges::count(kExtensions, extension(path)) > 0) {
+      paths.push_back(path);
+    }
+  }
+  if (error) throw FileError::from_errno(folder, "list it", error.value());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace tiepoint

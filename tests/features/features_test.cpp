@@ -1,0 +1,146 @@
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <bit>
+
+#include "support/pictures.h"
+#include "tiepoint/core/random.h"
+#include "tiepoint/features/match.h"
+#include "tiepoint/features/nearest.h"
+#include "tiepoint/features/patches.h"
+
+namespace tiepoint::testing {
+namespace {
+
+constexpr Size kSize{480, 360};
+const Eigen::Matrix3d kTruth{{0.8, 0.35, -10}, {-0.3, 0.85, 90}, {1e-4, -1e-4, 1}};
+
+const cv::Mat& scene() {
+  static const cv::Mat pixels = texture({kSize.width, kSize.height});
+  return pixels;
+}
+
+/// Runs each test once for every instruction set that is compiled in and that this CPU has.
+class OnEveryTarget : public ::testing::TestWithParam<std::int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Features, OnEveryTarget,
+                         ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& info) { return hwy::TargetName(info.param); });
+
+Nearest plain_search(const std::uint8_t* query, const std::vector<std::uint8_t>& targets, int bytes,
+                     Metric metric) {
+  Nearest nearest;
+  for (int row = 0; row < std::ssize(targets) / bytes; ++row) {
+    int distance = 0;
+    for (int i = 0; i < bytes; ++i) {
+      const int a = query[i];
+      const int b = targets[row * bytes + i];
+      distance += metric == Metric::euclidean ? (a - b) * (a - b) : std::popcount<unsigned>(a ^ b);
+    }
+    nearest.second = std::min(nearest.second, std::max(nearest.best, distance));
+    if (distance < nearest.best) nearest = {row, distance, nearest.second};
+  }
+  return nearest;
+}
+
+TEST_P(OnEveryTarget, NearestNeighboursAreExact) {
+  Random random(1);
+  const auto rows = [&](int count, int bytes) {
+    std::vector<std::uint8_t> values(count * bytes);
+    for (std::uint8_t& value : values) value = random.below(2) * 255 ^ random.below(2);
+    return values;
+  };
+  for (const auto& [metric, bytes] : {std::pair(Metric::euclidean, 128),
+                                      {Metric::euclidean, 33},
+                                      {Metric::euclidean, 2},
+                                      {Metric::hamming, 32},
+                                      {Metric::hamming, 59}}) {
+    for (const int count : {0, 1, 2, 37, 1100}) {
+      const auto queries = rows(count < 100 ? 131 : 9, bytes);
+      const auto targets = rows(count, bytes);
+      const std::vector<Nearest> found = nearest_two(queries, targets, bytes, metric, 2);
+      ASSERT_EQ(found.size() * bytes, queries.size());
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        ASSERT_EQ(found[i], plain_search(&queries[i * bytes], targets, bytes, metric))
+            << bytes << " bytes, " << count << " targets";
+      }
+    }
+  }
+}
+
+TEST_P(OnEveryTarget, ABlobIsFoundAtItsCentre) {
+  for (const double megapixels : {0.02, 0.06, 0.17, 0.7}) {
+    const Eigen::Vector2d centre(251.3, 170.6);
+    cv::Mat_<std::uint8_t> pixels(kSize.height, kSize.width);
+    pixels.forEach([&](std::uint8_t& value, const int* at) {
+      const double distance = (Eigen::Vector2d(at[1], at[0]) - centre).norm();
+      value = cv::saturate_cast<std::uint8_t>(20 + 220 * std::exp(-distance * distance / 128));
+    });
+    const Features found = detect({pixels}, kSize, {.detect_megapixels = megapixels});
+    ASSERT_GT(found.count(), 0);
+    EXPECT_LT((found.points.row(0).transpose() - centre).norm(), 0.15) << megapixels;
+  }
+}
+
+TEST_P(OnEveryTarget, FeaturesMatchAcrossAViewChangeWithoutBias) {
+  const cv::Mat other = warped(scene(), kTruth);
+  for (const FeatureKind kind : {FeatureKind::sift, FeatureKind::orb}) {
+    const FeatureOptions options{kind, 800, 0.3};
+    const Matches matches =
+        match(detect({scene()}, kSize, options), detect({other}, kSize, options), 0.8);
+    int right = 0;
+    Eigen::Vector2d bias = Eigen::Vector2d::Zero();
+    for (int i = 0; i < matches.a.rows(); ++i) {
+      const Eigen::Vector2d error = mapped(kTruth, matches.a.row(i)) - matches.b.row(i).transpose();
+      if (error.norm() > 3) continue;
+      ++right;
+      bias += error;
+    }
+    EXPECT_GT(right, 200) << name(kind);
+    EXPECT_GT(right, 0.85 * matches.a.rows()) << name(kind);
+    EXPECT_LT(bias.norm() / right, 0.12) << name(kind);
+  }
+}
+
+TEST_P(OnEveryTarget, PatchesAlignToAFractionOfAPixel) {
+  const cv::Mat other = warped(scene(), kTruth) * 0.6 + 30;
+  Matches rough{find_corners({scene()}, kSize, 300), {}, {}, kSize, kSize};
+  rough.b = rough.a;
+  for (auto point : rough.b.rowwise()) point = mapped(kTruth, point) + Eigen::Vector2d(1.7, -1.2);
+  const Matches aligned = align_patches({scene()}, {other}, rough, kTruth);
+  ASSERT_GT(aligned.a.rows(), 180);
+  double total = 0;
+  for (int i = 0; i < aligned.a.rows(); ++i) {
+    total += (mapped(kTruth, aligned.a.row(i)) - aligned.b.row(i).transpose()).norm();
+  }
+  EXPECT_LT(total / aligned.a.rows(), 0.06);
+  const cv::Mat unrelated = texture(scene().size(), 2);
+  EXPECT_LT(align_patches({scene()}, {unrelated}, rough, kTruth).a.rows(), 10);
+}
+
+TEST(Features, SpreadIntoTheFaintHalfAndStayOutOfTheMask) {
+  cv::Mat pixels = scene().clone();
+  pixels.colRange(240, 480) = pixels.colRange(240, 480) * 0.25 + 96;
+  cv::Mat mask(pixels.size(), CV_8U, 255);
+  mask.rowRange(0, 100) = 0;
+  const Features found = detect({pixels, mask}, kSize).first(300);
+  ASSERT_EQ(found.count(), 300);
+  EXPECT_GT((found.points.col(0).array() > 250).count(), 45);
+  EXPECT_GT(found.points.col(1).minCoeff(), 102);
+}
+
+TEST(Features, TinyAndBlankPicturesGiveNone) {
+  for (const FeatureKind kind : {FeatureKind::sift, FeatureKind::orb}) {
+    for (const Size size : {Size{1, 1}, Size{2, 900'000}, Size{19, 21}, Size{300, 200}}) {
+      const Picture blank{cv::Mat(size.height, size.width, CV_8U, 77)};
+      EXPECT_EQ(detect(blank, size, {kind}).count(), 0);
+      EXPECT_EQ(find_corners(blank, size, 100).rows(), 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tiepoint::testing

@@ -25,7 +25,10 @@ void add_argument(CLI::App& parser, const Argument& argument) {
     } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
       return parser.add_option(names, *field, help)->type_name("PATH");
     } else if constexpr (std::is_same_v<T, std::vector<std::filesystem::path>>) {
-      return parser.add_option(names, *field, help)->type_name("PATH");
+      // A flag takes one path each time, so that it does not swallow the inputs after it.
+      return parser.add_option(names, *field, help)
+          ->type_name("PATH")
+          ->allow_extra_args(!names.starts_with('-'));
     } else {
       return parser.add_option(names, *field, help);
     }

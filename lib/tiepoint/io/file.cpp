@@ -77,6 +77,13 @@ void check_output(const Path& output, std::span<const Path> inputs) {
   if (!fs::is_fifo(output, missing)) const OutputFile trial(output);
 }
 
+void check_distinct(const Path& output, const Path& other) {
+  if (output.empty() || other.empty()) return;
+  if (fs::weakly_canonical(fs::absolute(output)) == fs::weakly_canonical(fs::absolute(other))) {
+    throw FileError(output, "is named for two outputs; give each a name of its own");
+  }
+}
+
 OutputFile::OutputFile(Path path) : path_(std::move(path)) {
   struct stat earlier {};
   const bool exists = stat(path_.c_str(), &earlier) == 0;

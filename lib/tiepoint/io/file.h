@@ -30,6 +30,9 @@ std::string read_file(const Path& path, std::size_t most_bytes);
 /// An empty path, for an output that was not asked for, passes.
 void check_output(const Path& output, std::span<const Path> inputs = {});
 
+/// Throws `FileError` if two outputs would be one file.
+void check_distinct(const Path& output, const Path& other);
+
 /// A file that appears under its name whole, on `commit`, or not at all. Until then it has no name,
 /// so an earlier file stays intact and even a killed process leaves nothing behind.
 class OutputFile {

@@ -241,10 +241,11 @@ void write_photo(const Path& path, const cv::Mat& pixels, const SaveOptions& opt
 }
 
 std::string encode_photo(const cv::Mat& pixels, std::string_view extension,
-                         const SaveOptions& options) {
+                         const SaveOptions& options, const std::string& profile) {
   start_vips();
   const vips::VTarget target = vips::VTarget::new_to_memory();
-  const PhotoOutput output = output_for(fmt::format("picture{}", extension), pixels, options);
+  PhotoOutput output = output_for(fmt::format("picture{}", extension), pixels, options);
+  output.format.profile = profile;
   encode(
       output, [&](int) { return pixels; }, target);
   VipsBlob* blob = nullptr;

@@ -51,6 +51,6 @@ void write_photo(const Path& path, const cv::Mat& pixels, const SaveOptions& opt
 
 /// The bytes of such a file, of the type that `extension` names, as ".jpg".
 std::string encode_photo(const cv::Mat& pixels, std::string_view extension,
-                         const SaveOptions& options = {});
+                         const SaveOptions& options = {}, const std::string& profile = {});
 
 }  // namespace tiepoint

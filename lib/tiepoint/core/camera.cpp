@@ -80,9 +80,23 @@ Eigen::Vector2d Camera::project(const Eigen::Vector3d& point) const {
 }
 
 std::optional<Eigen::Vector2d> Camera::unproject(const Eigen::Vector2d& pixel) const {
-  const double y = (pixel.y() - cy) / fy;
-  const Eigen::Vector2d seen((pixel.x() - cx - skew * y) / fx, y);
-  return distorted() ? undistort(distortion, seen) : seen;
+  const Eigen::Vector2d ray = rays(pixel.transpose()).row(0);
+  return ray.hasNaN() ? std::nullopt : std::optional(ray);
+}
+
+Points<2> Camera::rays(const PointsView<2>& pixels) const {
+  validate();
+  Points<2> result(pixels.rows(), 2);
+  const Eigen::Vector2d centre(cx, cy);
+  const Eigen::Matrix2d inverse = matrix().topLeftCorner<2, 2>().inverse();
+  for (Eigen::Index row = 0; row < pixels.rows(); ++row) {
+    result.row(row) = inverse * (pixels.row(row).transpose() - centre);
+  }
+  if (!distorted()) return result;
+  for (auto ray : result.rowwise()) {
+    ray = undistort(distortion, ray).value_or(Eigen::Vector2d::Constant(std::nan("")));
+  }
+  return result;
 }
 
 }  // namespace tiepoint

@@ -4,6 +4,8 @@
 #include <array>
 #include <optional>
 
+#include "tiepoint/core/points.h"
+
 namespace tiepoint {
 
 /// A pinhole camera with OpenCV's rational lens model. Axes are x right, y down, z forward.
@@ -29,6 +31,9 @@ struct Camera {
 
   /// Where the ray through `pixel` meets the plane z = 1; none where the lens model has no inverse.
   std::optional<Eigen::Vector2d> unproject(const Eigen::Vector2d& pixel) const;
+
+  /// The same for many pixels, with NaN where there is no inverse. Validates the camera.
+  Points<2> rays(const PointsView<2>& pixels) const;
 };
 
 }  // namespace tiepoint

@@ -26,9 +26,10 @@ void RansacOptions::validate() const {
   require(alpha > 0 && alpha < 1, "alpha", alpha, "a share between 0 and 1, such as 0.01");
   require(confidence > 0 && confidence < 1, "confidence", confidence,
           "a probability between 0 and 1, such as 0.99");
-  require(max_trials > 0, "max_trials", max_trials, "a count of at least 1");
-  require(min_trials >= 0 && min_trials <= max_trials, "min_trials", min_trials,
-          "a count from 0 to max_trials");
+  require(max_trials >= 0, "max_trials", max_trials,
+          "a count, or 0 for the estimator's own budget");
+  require(min_trials >= 0 && (max_trials == 0 || min_trials <= max_trials), "min_trials",
+          min_trials, "a count from 0 to max_trials");
 }
 
 Settings settings(RansacOptions& options) {
@@ -39,7 +40,7 @@ Settings settings(RansacOptions& options) {
       {"alpha", &options.alpha, "Share of true inliers that the threshold may lose"},
       {"confidence", &options.confidence, "Wanted probability of drawing one clean sample"},
       {"min_trials", &options.min_trials, "Fewest samples to draw"},
-      {"max_trials", &options.max_trials, "Most samples to draw"},
+      {"max_trials", &options.max_trials, "Most samples to draw; 0 for the estimator's own budget"},
       {"score", &options.score, "How hypotheses are ranked"},
       {"refine", &options.refine, "Refit the model to its inliers"},
       {"seed", &options.seed, "Seed of the random samples"},

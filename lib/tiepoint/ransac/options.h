@@ -23,7 +23,8 @@ struct RansacOptions {
   double alpha = 0.01;
   double confidence = 0.99;
   int min_trials = 0;
-  int max_trials = 1'000'000;
+  /// 0 leaves the budget to the estimator.
+  int max_trials = 0;
   Score score = Score::msac;
   bool refine = true;
   std::uint64_t seed = 0;

@@ -1,0 +1,224 @@
+#include "tiepoint/core/dataset.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+namespace tiepoint {
+namespace {
+
+bool all_finite(const double* values, std::ptrdiff_t count) {
+  // Only an exponent of all ones carries into the sign bit. Unlike isfinite, this vectorises.
+  constexpr std::uint64_t kExponent = 0x7ff0000000000000;
+  std::uint64_t carries = 0;
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    carries |= (std::bit_cast<std::uint64_t>(values[i]) & kExponent) + (std::uint64_t{1} << 52);
+  }
+  return carries >> 63 == 0;
+}
+
+/// The value with `rank` others below it. Counting has no branches to mispredict, and for a handful
+/// of values beats nth_element.
+double ranked(std::span<const double> values, int rank) {
+  double found = -std::numeric_limits<double>::infinity();
+  for (const double candidate : values) {
+    int below = 0;
+    for (const double value : values) below += value < candidate;
+    found = below <= rank ? std::max(found, candidate) : found;
+  }
+  return found;
+}
+
+/// Centres on the median of a few rows. Distances that are far beyond most are left out of the
+/// scale, and so are repeats of the centre.
+void fit_frame(Side& side, std::span<const int> rows) {
+  constexpr int kFew = 11;
+  side.centre.assign(side.columns, 0);
+  side.scale = 1;
+  if (rows.empty()) return;
+
+  std::array<double, kFew> few;
+  std::size_t count = std::min<std::size_t>(rows.size(), kFew);
+  for (int column = 0; column < side.columns; ++column) {
+    for (std::size_t i = 0; i < count; ++i) few[i] = side.normalized(rows[i], column);
+    side.centre[column] = ranked({few.data(), count}, static_cast<int>(count) / 2);
+  }
+  const auto distance = [&](int row) {
+    double largest = 0;
+    for (int column = 0; column < side.columns; ++column) {
+      largest = std::max(largest, std::abs(side.normalized(row, column)));
+    }
+    return largest;
+  };
+  count = 0;
+  for (std::size_t i = 0; i < rows.size() && count < kFew; ++i) {
+    few[count] = distance(rows[i]);
+    count += few[count] > 0;
+  }
+  if (count == 0) return;
+  const double typical = ranked({few.data(), count}, static_cast<int>(count) * 2 / 3);
+  double reach = typical;
+  for (const int row : rows.first(std::min<std::size_t>(rows.size(), 48))) {
+    const double candidate = distance(row);
+    reach = candidate < 8 * typical ? std::max(reach, candidate) : reach;
+  }
+  if (std::isnormal(1 / reach)) side.scale = 1 / reach;
+}
+
+void normalize(Side& side, std::span<const int> rows) {
+  if (side.columns == 0) return;
+  if (side.centre.empty()) return fit_frame(side, rows);
+  Side fitted = side;
+  fit_frame(fitted, rows);
+  side.reach = side.scale / fitted.scale;
+}
+
+/// A counting sort, since the order need only be rough; a full one where values crowd into a bin.
+std::vector<int> best_first(std::span<const double> quality, std::span<const int> source) {
+  constexpr int kBins = 256;
+  constexpr double kLowest = std::numeric_limits<double>::lowest();
+  const int count = static_cast<int>(source.size());
+  const auto value = [&](int row) { return std::max(kLowest, quality[source[row]]); };  // Not NaN.
+  double low = -kLowest;
+  double high = kLowest;
+  for (int row = 0; row < count; ++row) {
+    low = std::min(low, value(row));
+    high = std::max(high, value(row));
+  }
+  if (!(low < high)) return {};
+
+  std::vector<int> order(count);
+  std::vector<std::uint8_t> bins(count);
+  std::array<int, kBins> starts = {};
+  const double bins_per_unit = (kBins - 1) / (high - low);
+  if (std::isnormal(bins_per_unit)) {
+    for (int row = 0; row < count; ++row) {
+      bins[row] = static_cast<std::uint8_t>((high - value(row)) * bins_per_unit);
+      ++starts[bins[row]];
+    }
+  }
+  if (!std::isnormal(bins_per_unit) || *std::ranges::max_element(starts) > 8 + count / 4) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), value);
+    return order;
+  }
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+  for (int row = 0; row < count; ++row) order[starts[bins[row]]++] = row;
+  return order;
+}
+
+}  // namespace
+
+Dataset::Dataset(Side a, Side b, int input_rows, std::span<const double> quality, bool same_scale,
+                 int capacity)
+    : a_(std::move(a)), b_(std::move(b)), input_rows_(input_rows) {
+  pick_rows(capacity);
+  normalize(a_, source_);
+  normalize(b_, source_);
+  if (same_scale) {
+    const double scale = std::sqrt(a_.scale) * std::sqrt(b_.scale);
+    for (Side* side : {&a_, &b_}) side->reach *= scale / std::exchange(side->scale, scale);
+  }
+  if (!quality.empty()) ranking_ = best_first(quality, source_);
+
+  allocate();
+  int index = 0;
+  for (const Side* side : {&a_, &b_}) {
+    for (int column = 0; column < side->columns; ++column) {
+      std::ranges::transform(source_, writable(index++), [&](int row) {
+        return static_cast<float>(side->normalized(row, column));
+      });
+    }
+  }
+  std::fill_n(writable(index), size(), 1.0F);
+}
+
+bool Dataset::finite(int input_row) const {
+  return all_finite(a_.values + std::ptrdiff_t{input_row} * a_.columns, a_.columns) &&
+         all_finite(b_.values + std::ptrdiff_t{input_row} * b_.columns, b_.columns);
+}
+
+void Dataset::pick_rows(int capacity) {
+  if (!all_finite(a_.values, std::ptrdiff_t{input_rows_} * a_.columns) ||
+      !all_finite(b_.values, std::ptrdiff_t{input_rows_} * b_.columns)) {
+    for (int row = 0; row < input_rows_; ++row) skipped_ += !finite(row);
+  }
+  // Steps of the golden ratio spread every prefix evenly over the input, however that is ordered.
+  int step = std::max(1, static_cast<int>(0.6180339887 * input_rows_));
+  while (input_rows_ > 0 && std::gcd(step, input_rows_) != 1) ++step;
+  source_.resize(std::min(capacity, input_rows_ - skipped_));
+  const int back = input_rows_ - step;
+  int row = 0;
+  for (auto stored = source_.begin(); stored != source_.end();) {
+    if (skipped_ == 0 || finite(row)) *stored++ = row;
+    row += row < back ? step : -back;
+  }
+}
+
+void Dataset::allocate() {
+  const int columns = a_.columns + b_.columns;
+  stride_ = padded(size()) + kPadding;  // Room for loads that start at any row.
+  storage_ = std::make_unique_for_overwrite<float[]>(std::size_t{1} * (columns + 1) * stride_);
+  for (int index = 0; index <= columns; ++index) {
+    std::fill(writable(index) + size(), writable(index) + stride_,
+              index < columns ? std::numeric_limits<float>::quiet_NaN() : 0.0F);
+  }
+}
+
+Dataset Dataset::subset(std::span<const int> rows) const {
+  Dataset part;
+  part.a_ = a_;
+  part.b_ = b_;
+  part.input_rows_ = input_rows_;
+  part.skipped_ = skipped_;
+  std::vector<int> new_index(size(), -1);
+  part.source_.reserve(rows.size());
+  for (const int row : rows) {
+    new_index[row] = part.size();
+    part.source_.push_back(source_[row]);
+  }
+  part.ranking_.reserve(rows.size());
+  for (const int row : ranking_) {
+    if (new_index[row] >= 0) part.ranking_.push_back(new_index[row]);
+  }
+  part.allocate();
+  for (int index = 0; index <= a_.columns + b_.columns; ++index) {
+    std::ranges::transform(rows, part.writable(index), [&](int row) { return column(index)[row]; });
+  }
+  return part;
+}
+
+void Dataset::share_votes(double spot_a, double spot_b) {
+  const int count = size();
+  // Adding 1.5 × 2²³ to a float leaves it, rounded to a whole number, in the low bits.
+  constexpr float kRounder = 0x1.8p23F;
+  const int bits = std::max(12, static_cast<int>(std::bit_width(16U * count)));
+  std::vector<std::uint32_t> cells(count);
+  std::vector<std::uint8_t> crowds(count, 1);
+  for (const auto& [first, spot] : {std::pair(0, spot_a), std::pair(a_.columns, spot_b)}) {
+    if (spot == 0) continue;
+    const float* x = column(first);
+    const float* y = column(first + 1);
+    const auto per_unit = static_cast<float>(1 / spot);
+    for (int row = 0; row < count; ++row) {
+      cells[row] = (std::bit_cast<std::uint32_t>(x[row] * per_unit + kRounder) * 0x9e3779b1U +
+                    std::bit_cast<std::uint32_t>(y[row] * per_unit + kRounder) * 0x6a09e667U) >>
+                   (32 - bits);
+    }
+    std::vector<std::uint8_t> table(std::size_t{1} << bits);
+    std::uint8_t* const counts = table.data();
+    for (const std::uint32_t cell : cells) counts[cell] += counts[cell] < 255;
+    std::ranges::transform(cells, crowds, crowds.begin(), [=](std::uint32_t cell, std::uint8_t n) {
+      return std::max(n, counts[cell]);
+    });
+  }
+  std::ranges::transform(crowds, writable(a_.columns + b_.columns),
+                         [](std::uint8_t crowd) { return 1.0F / static_cast<float>(crowd); });
+}
+
+}  // namespace tiepoint

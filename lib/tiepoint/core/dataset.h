@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace tiepoint {
+
+/// One of the caller's arrays, and the change of coordinates that brings it to about unit size.
+struct Side {
+  /// Densely packed rows of `columns` values. They are borrowed.
+  const double* values = nullptr;
+  int columns = 0;
+  std::vector<double> centre = {};
+  double scale = 1;
+  /// How far most rows reach from their middle along any axis, normalised. The dataset sets it.
+  double reach = 1;
+
+  double normalized(int row, int column) const {
+    return (values[static_cast<std::ptrdiff_t>(row) * columns + column] - centre[column]) * scale;
+  }
+};
+
+/// The rows of a fit: those of `a` beside those of `b`, which may have no columns.
+///
+/// The search runs on a fair sample of the finite rows, all of them unless there are very many,
+/// kept as normalised float columns. They are stored shuffled, so any prefix is a fair sample too.
+/// Columns are padded with NaN, which no threshold accepts, so that vector loops need no tail.
+class Dataset {
+ public:
+  /// Loops may run up to the next multiple of this many rows: the floats in the widest vector.
+  static constexpr int kPadding = 16;
+  static constexpr int kDefaultCapacity = 8192;
+
+  /// A side without a `centre` is centred and scaled so that most of its rows lie within 1 of the
+  /// origin, whatever wild values it holds. `same_scale` gives both sides one scale.
+  Dataset(Side a, Side b, int input_rows, std::span<const double> quality = {},
+          bool same_scale = false, int capacity = kDefaultCapacity);
+
+  /// The stored rows whose indices, in rising order, are given.
+  Dataset subset(std::span<const int> rows) const;
+
+  static constexpr int padded(int rows) { return (rows + kPadding - 1) / kPadding * kPadding; }
+
+  const Side& a() const { return a_; }
+  const Side& b() const { return b_; }
+  int input_rows() const { return input_rows_; }
+  /// The number of input rows that are not finite.
+  int skipped() const { return skipped_; }
+  bool finite(int input_row) const;
+
+  /// The number of stored rows.
+  int size() const { return static_cast<int>(source_.size()); }
+  /// The input row of each stored row.
+  std::span<const int> source() const { return source_; }
+  /// Stored rows, roughly best first; empty where `quality` is absent or constant.
+  std::span<const int> ranking() const { return ranking_; }
+
+  const float* column(int index) const { return storage_.get() + std::ptrdiff_t{index} * stride_; }
+  /// A normalised value of a stored row, in full precision.
+  double exact(int row, int index) const {
+    return index < a_.columns ? a_.normalized(source_[row], index)
+                              : b_.normalized(source_[row], index - a_.columns);
+  }
+
+  /// How much each stored row counts: 1, unless `share_votes` has been called.
+  const float* weights() const { return column(a_.columns + b_.columns); }
+  /// Makes rows whose points share a spot, in either side, share one vote. Detectors fire many
+  /// times on one corner, and many matches can have one target. Sizes are normalised; 0 ignores a
+  /// side.
+  void share_votes(double spot_a, double spot_b);
+
+ private:
+  Dataset() = default;
+
+  void pick_rows(int capacity);
+  void allocate();
+  float* writable(int index) { return storage_.get() + std::ptrdiff_t{index} * stride_; }
+
+  Side a_;
+  Side b_;
+  int input_rows_ = 0;
+  int skipped_ = 0;
+  int stride_ = 0;
+  std::vector<int> source_;
+  std::vector<int> ranking_;
+  std::unique_ptr<float[]> storage_;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,60 @@
+#include "tiepoint/estimate/fundamental.h"
+
+#include "tiepoint/estimate/checks.h"
+#include "tiepoint/estimate/dominant_map.h"
+#include "tiepoint/models/epipolar.h"
+#include "tiepoint/models/matrices.h"
+
+namespace tiepoint {
+namespace {
+
+/// A sample that lies mostly on one plane gives a matrix that fits the whole plane and nothing
+/// else. The epipole is then sought among the matches off the plane.
+Fit recover_from_plane(const Consensus& consensus, Fit fit) {
+  const auto plane = DominantMap::find(PlaneMap::homography, consensus, fit);
+  if (!plane) return fit;
+  const Dataset off = consensus.problem().data().subset(plane->rows_off());
+  if (off.size() > 2) {
+    const SearchPlan plan{.confidence = consensus.options().confidence,
+                          .seed = consensus.options().seed,
+                          .min_trials = 128,
+                          .max_trials = 8192,
+                          .check_trials = 2048,
+                          .fewest_inliers = 3,
+                          .optimize = false};
+    Fit other = fit;
+    other.model =
+        search(*parallax_problem(off, plane->model()), consensus.judge(2 * fit.threshold), plan)
+            .best.model;
+    if (!other.model.empty()) fit = consensus.better(fit, consensus.settle(other));
+  }
+  if (plane->explains(fit)) fit.status = Status::degenerate;
+  return fit;
+}
+
+}  // namespace
+
+Estimate<Eigen::Matrix3d> find_fundamental(const PointsView<2>& a, const PointsView<2>& b,
+                                           const Hints& hints, const RansacOptions& options) {
+  const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
+  Dataset data({a.data(), 2}, {b.data(), 2}, rows, hints.quality, /*same_scale=*/true);
+  const Frame frame = Frame::of(data, hints, 1 / data.a().scale, 1 / data.b().scale);
+  data.share_votes(frame.spots().a / 2, frame.spots().b / 2);
+
+  const auto problem = fundamental_problem(data);
+  const Recipe recipe{.threshold = 0.0006,
+                      .min_trials = 256,
+                      .check_trials = 1024,
+                      .max_trials = 50'000,
+                      .off_line = 4};
+  const Consensus consensus(*problem, frame, recipe, options);
+  Fit fit = consensus.find();
+  if (fit.ok()) fit = recover_from_plane(consensus, std::move(fit));
+  if (fit.ok() && consensus.exact_solutions().size() > 1) fit.status = Status::too_few_points;
+  return conclude(consensus, std::move(fit), [&](ParametersView model) -> Eigen::Matrix3d {
+    return (normalizer(data.b()).transpose() * matrix_at(model.data()) * normalizer(data.a()))
+        .normalized();
+  });
+}
+
+}  // namespace tiepoint

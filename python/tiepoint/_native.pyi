@@ -1,0 +1,102 @@
+from collections.abc import Sequence
+from typing import Literal, TypeAlias, TypedDict, type_check_only
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from typing_extensions import Unpack
+
+__version__: str
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Status: TypeAlias = Literal["ok", "too_few_points", "degenerate", "no_consensus"]
+
+@type_check_only
+class RansacOptions(TypedDict, total=False):
+    threshold: float | None
+    sigma: float | None
+    alpha: float
+    confidence: float
+    min_trials: int
+    max_trials: int
+    score: Literal["count", "msac", "mlesac", "magsac"]
+    refine: bool
+    seed: int
+
+@type_check_only
+class MatchOptions(RansacOptions, total=False):
+    quality: ArrayLike | None
+    size_a: Sequence[float] | None
+    size_b: Sequence[float] | None
+
+class Estimate:
+    ok: bool
+    status: _Status
+    inliers: NDArray[np.bool_]
+    residuals: _Floats
+    skipped: int
+    threshold: float
+    sigma: float
+    trials: int
+    budget_exhausted: bool
+    def __bool__(self) -> bool: ...
+
+class Pose:
+    rotation: _Floats
+    translation: _Floats
+
+class MatrixEstimate(Estimate):
+    matrix: _Floats | None
+
+class AbsolutePoseEstimate(Estimate):
+    rotation: _Floats | None
+    translation: _Floats | None
+
+class RelativePoseEstimate(Estimate):
+    rotation: _Floats | None
+    translation: _Floats | None
+    scene: Literal["general", "planar", "rotation_only"] | None
+    alternatives: list[Pose] | None
+
+def find_homography(
+    a: ArrayLike, b: ArrayLike, **options: Unpack[MatchOptions]
+) -> MatrixEstimate: ...
+def find_affine(a: ArrayLike, b: ArrayLike, **options: Unpack[MatchOptions]) -> MatrixEstimate: ...
+def find_similarity(
+    a: ArrayLike, b: ArrayLike, **options: Unpack[MatchOptions]
+) -> MatrixEstimate: ...
+def find_fundamental(
+    a: ArrayLike, b: ArrayLike, **options: Unpack[MatchOptions]
+) -> MatrixEstimate: ...
+def find_relative_pose(
+    a: ArrayLike,
+    b: ArrayLike,
+    K_a: ArrayLike,
+    K_b: ArrayLike,
+    *,
+    distortion_a: ArrayLike | None = None,
+    distortion_b: ArrayLike | None = None,
+    **options: Unpack[MatchOptions],
+) -> RelativePoseEstimate: ...
+def find_absolute_pose(
+    world: ArrayLike,
+    pixels: ArrayLike,
+    K: ArrayLike,
+    *,
+    distortion: ArrayLike | None = None,
+    quality: ArrayLike | None = None,
+    size: Sequence[float] | None = None,
+    **options: Unpack[RansacOptions],
+) -> AbsolutePoseEstimate: ...
+def triangulate(
+    a: ArrayLike,
+    b: ArrayLike,
+    K_a: ArrayLike,
+    K_b: ArrayLike,
+    rotation: ArrayLike,
+    translation: ArrayLike,
+    *,
+    distortion_a: ArrayLike | None = None,
+    distortion_b: ArrayLike | None = None,
+) -> _Floats: ...
+def required_trials(inlier_ratio: float, sample_size: int, confidence: float = ...) -> float: ...
+def chi_squared_gate(sigma: float, dimensions: int, alpha: float = ...) -> float: ...

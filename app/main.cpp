@@ -4,6 +4,8 @@
 namespace tiepoint::app {
 
 // Each is defined in the file of its name.
+std::unique_ptr<Command> fit_command();
+std::unique_ptr<Command> register_command();
 std::unique_ptr<Command> trials_command();
 
 }  // namespace tiepoint::app
@@ -13,6 +15,7 @@ int main(int argc, char** argv) {
   tiepoint::defer_photo_plugins();
   Commands commands;
   for (const auto make : {
+fit_command, register_command,
            trials_command,
        }) {
     commands.push_back(make());

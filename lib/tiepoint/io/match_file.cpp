@@ -5,37 +5,12 @@
 #include <iterator>
 
 namespace tiepoint {
-namespace {
-
-std::vector<int> match_columns(const Table& table) {
-  if (table.has_header()) {
-    std::vector<int> columns;
-    for (const char* name : {"x1", "y1", "x2", "y2"}) {
-      const std::optional<int> column = table.find(name);
-      if (!column) {
-        throw FileError(table.source(), fmt::format("has no column {}; matches need x1, y1, x2, y2 "
-                                                    "and optionally quality",
-                                                    name));
-      }
-      columns.push_back(*column);
-    }
-    if (const auto quality = table.find("quality")) columns.push_back(*quality);
-    return columns;
-  }
-  std::vector<int> columns = table.numeric_columns();
-  if (columns.size() != 4 && columns.size() != 5) {
-    throw FileError(table.source(), fmt::format("has {} columns of numbers; matches need x1, y1, "
-                                                "x2, y2 and optionally quality",
-                                                columns.size()));
-  }
-  return columns;
-}
-
-}  // namespace
 
 MatchFile read_matches(const Path& path, const TableOptions& options) {
+  constexpr auto kNames = std::to_array<std::string_view>({"x1", "y1", "x2", "y2"});
+  constexpr auto kOptional = std::to_array<std::string_view>({"quality"});
   const Table table(path, options);
-  auto [values, warnings] = table.numbers(match_columns(table));
+  auto [values, warnings] = table.numbers(table.columns(kNames, kOptional));
   Matches matches{values.leftCols<2>(), values.middleCols<2>(2)};
   if (values.cols() == 5) matches.quality.assign(values.col(4).begin(), values.col(4).end());
   return {std::move(matches), std::move(warnings)};

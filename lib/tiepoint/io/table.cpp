@@ -224,6 +224,28 @@ int Table::column(Text name) const {
                            has_header() ? "one of " + listing(all) + ", or " : "", layout_.width));
 }
 
+std::vector<int> Table::columns(std::span<const Text> names, std::span<const Text> optional) const {
+  const auto refuse = [&](const std::string& problem) {
+    return FileError(source_, fmt::format("{}; give the columns {}{}{}", problem, fmt::join(names, ", "),
+                                          optional.empty() ? "" : " and optionally ", fmt::join(optional, ", ")));
+  };
+  std::vector<int> found;
+  if (!has_header()) {
+    found = numeric_columns();
+    if (found.size() >= names.size() && found.size() <= names.size() + optional.size()) return found;
+    throw refuse(fmt::format("has {} columns of numbers", found.size()));
+  }
+  for (const Text name : names) {
+    const std::optional<int> column = find(name);
+    if (!column) throw refuse(fmt::format("has no column {}", name));
+    found.push_back(*column);
+  }
+  for (const Text name : optional) {
+    if (const std::optional<int> column = find(name)) found.push_back(*column);
+  }
+  return found;
+}
+
 std::vector<int> Table::numeric_columns() const {
   std::vector<int> numeric;
   for (int c = 0; c < layout_.width; ++c) {

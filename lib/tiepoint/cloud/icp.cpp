@@ -1,0 +1,129 @@
+#include "tiepoint/cloud/icp.h"
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <cmath>
+
+#include "tiepoint/core/parallel.h"
+#include "tiepoint/models/linear.h"
+
+namespace tiepoint {
+namespace {
+
+using Vector6 = Eigen::Matrix<double, 6, 1>;
+using Matrix6 = Eigen::Matrix<double, 6, 6>;
+
+/// Turns are taken about the middle of the contacts, and measured at their typical distance from it,
+/// so that they compare with slides.
+struct Pivot {
+  explicit Pivot(const std::vector<Contact>& contacts) {
+    for (const Contact& contact : contacts) centre += contact.place.cast<double>();
+    centre /= static_cast<double>(contacts.size());
+    for (const Contact& contact : contacts) {
+      radius += (contact.place.cast<double>() - centre).squaredNorm();
+    }
+    radius = std::max(1.0, std::sqrt(radius / static_cast<double>(contacts.size())));
+  }
+
+  /// How a turn and a slide change the gap along `normal`.
+  Vector6 slope(const Point& place, const Point& normal) const {
+    Vector6 result;
+    result << (place.cast<double>() - centre).cross(normal.cast<double>()) * (1 / radius),
+        normal.cast<double>();
+    return result;
+  }
+
+  Eigen::Vector3d centre = Eigen::Vector3d::Zero();
+  double radius = 0;
+};
+
+}  // namespace
+
+std::vector<Contact> find_contacts(const Surface& source, const Target& target,
+                                   const Rigid& target_from_source, float reach, int threads) {
+  constexpr int kPointsPerTask = 1024;
+  constexpr float kLeastAgreement = 0.7;
+  const Eigen::Matrix3f rotation = target_from_source.rotation.cast<float>();
+  const Point translation = target_from_source.translation.cast<float>();
+  std::vector<Contact> contacts(source.size());
+  parallel_for(source.size() / kPointsPerTask + 1, threads, [&](int task) {
+    const int end = std::min(source.size(), (task + 1) * kPointsPerTask);
+    for (int i = task * kPointsPerTask; i < end; ++i) {
+      Contact& contact = contacts[i];
+      contact.place = rotation * source.points[i] + translation;
+      contact.gap = NAN;
+      const int nearest = target.neighbours.nearest(contact.place, reach);
+      if (nearest < 0) continue;
+      contact.target_normal = target.surface.normals[nearest];
+      contact.source_normal = rotation * source.normals[i];
+      const float agreement = contact.source_normal.dot(contact.target_normal);
+      if (std::abs(agreement) < kLeastAgreement) continue;
+      if (agreement < 0) contact.source_normal *= -1;
+      contact.gap = contact.target_normal.dot(contact.place - target.surface.points[nearest]);
+    }
+  });
+  std::erase_if(contacts, [](const Contact& contact) { return std::isnan(contact.gap); });
+  return contacts;
+}
+
+float median_gap(const std::vector<Contact>& contacts) {
+  if (contacts.empty()) return 0;
+  std::vector<float> sizes(std::min<std::size_t>(contacts.size(), 2000));
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    sizes[i] = std::abs(contacts[i * contacts.size() / sizes.size()].gap);
+  }
+  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+  std::nth_element(sizes.begin(), middle, sizes.end());
+  return *middle;
+}
+
+Rigid align(const Surface& source, const Target& target, Rigid target_from_source,
+            const IcpPlan& plan, std::vector<Contact>& contacts) {
+  // Tukey's 4.685 sigmas, in medians.
+  constexpr double kCutoff = 7;
+  for (int step = 0; step < plan.steps; ++step) {
+    contacts = find_contacts(source, target, target_from_source, plan.reach, plan.threads);
+    if (contacts.size() < 6) break;
+    // Where most contacts lie on a floor that fits at once, the walls must not be cut off before
+    // they have pulled the scan into place. So the cutoff comes down by halves.
+    const double cutoff = std::max({kCutoff * median_gap(contacts), 1e-5, std::ldexp(40.0 * plan.settled, -step)});
+    const Pivot pivot(contacts);
+    Matrix6 products = Matrix6::Zero();
+    Vector6 gradient = Vector6::Zero();
+    for (const Contact& contact : contacts) {
+      const double root = 1 - std::pow(contact.gap / cutoff, 2);
+      if (root <= 0) continue;
+      const Vector6 slope = pivot.slope(contact.place, contact.target_normal);
+      products.noalias() += root * root * slope * slope.transpose();
+      gradient += root * root * contact.gap * slope;
+    }
+    // A little damping leaves alone what the contacts do not determine.
+    products.diagonal().array() += 1e-6 * products.trace();
+    const Vector6 move = -products.ldlt().solve(gradient);
+    const Eigen::Vector3d half_turn = move.head<3>() / (2 * pivot.radius);
+    const Eigen::Matrix3d turn =
+        Eigen::Quaterniond(1, half_turn.x(), half_turn.y(), half_turn.z()).normalized().matrix();
+    target_from_source = {
+        turn * target_from_source.rotation,
+        turn * (target_from_source.translation - pivot.centre) + pivot.centre + move.tail<3>()};
+    if (move.norm() < plan.settled) break;
+  }
+  return target_from_source;
+}
+
+double firmness(const std::vector<Contact>& contacts, float gap) {
+  if (contacts.size() < 6) return 0;
+  const Pivot pivot(contacts);
+  Matrix6 products = Matrix6::Zero();
+  double count = 0;
+  for (const Contact& contact : contacts) {
+    if (std::abs(contact.gap) > gap) continue;
+    // One normal from each scan: their noise is independent, so it does not pass for shape.
+    products.noalias() += pivot.slope(contact.place, contact.source_normal) *
+                          pivot.slope(contact.place, contact.target_normal).transpose();
+    ++count;
+  }
+  return count < 6 ? 0 : Axes((products + products.transpose()) / (2 * count)).variances[0];
+}
+
+}  // namespace tiepoint

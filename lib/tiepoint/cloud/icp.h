@@ -1,0 +1,49 @@
+#pragma once
+
+#include "tiepoint/cloud/surface.h"
+#include "tiepoint/core/rigid.h"
+
+namespace tiepoint {
+
+/// A surface that others are aligned to.
+struct Target {
+  explicit Target(Surface given) : surface(std::move(given)), neighbours(surface.points) {}
+
+  Surface surface;
+  Neighbours neighbours;
+};
+
+/// A point of the source, moved, and the nearest one of the target.
+struct Contact {
+  Point place;
+  Point source_normal;
+  Point target_normal;
+  /// The signed distance from the target's tangent plane.
+  float gap;
+};
+
+/// The contacts within `reach` at which the two surfaces face the same way.
+std::vector<Contact> find_contacts(const Surface& source, const Target& target,
+                                   const Rigid& target_from_source, float reach, int threads = 1);
+
+/// The median size of the gaps; 0 if there are none.
+float median_gap(const std::vector<Contact>& contacts);
+
+struct IcpPlan {
+  float reach;
+  int steps;
+  /// A step that moves the points by less than this is the last.
+  float settled;
+  int threads = 1;
+};
+
+/// Point-to-plane ICP (Chen and Medioni 1992) with Tukey's weights, scaled to the median gap.
+/// Leaves the contacts of the last step in `contacts`.
+Rigid align(const Surface& source, const Target& target, Rigid target_from_source,
+            const IcpPlan& plan, std::vector<Contact>& contacts);
+
+/// How firmly contacts within `gap` hold the motion: the least mean square by which a unit slide or
+/// turn would widen them. It is 0 for planes, spheres and cylinders, and at most 1/3.
+double firmness(const std::vector<Contact>& contacts, float gap);
+
+}  // namespace tiepoint

@@ -1,0 +1,269 @@
+#include "tiepoint/cloud/registration.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "tiepoint/cloud/descriptors.h"
+#include "tiepoint/cloud/icp.h"
+#include "tiepoint/core/parallel.h"
+#include "tiepoint/estimate/rigid.h"
+#include "tiepoint/features/nearest.h"
+#include "tiepoint/ransac/statistics.h"
+
+// All distances below are in voxels, about the origin of each scan's own grid.
+
+namespace tiepoint {
+namespace {
+
+/// How far from each other the two points of a true match may lie.
+constexpr double kMatchDistance = 1.5;
+constexpr int kMostCubes = 200'000;
+
+struct Scan {
+  Scan(const PointsView<3>& points, const Grid& grid) : voxels(points, grid) {
+    if (voxels.centres().size() > kMostCubes) return;
+    normals = estimate_normals(voxels);
+    coarse.emplace(surface_of(voxels.centres(), normals));
+    descriptors = describe(coarse->surface, coarse->neighbours);
+  }
+
+  /// Original points, evenly over the surface.
+  Surface sample(int per_cube) const {
+    const Voxels::Sample drawn = voxels.sample(per_cube);
+    return surface_of(drawn.points, normals, drawn.cubes);
+  }
+
+  Voxels voxels;
+  std::vector<Point> normals;
+  /// None if there are too many cubes.
+  std::optional<Target> coarse;
+  std::vector<std::uint8_t> descriptors;
+};
+
+struct Pairs {
+  Points<3> a;
+  Points<3> b;
+};
+
+/// Each point of `a` with the point of `b` that looks most like it. Where many points look like one,
+/// as on a bare wall, only the two closest likenesses are kept.
+Pairs match(const Scan& a, const Scan& b, int threads) {
+  const auto nearest = nearest_two(a.descriptors, b.descriptors, kDescriptorBytes, Metric::euclidean, threads);
+  std::vector<int> order(nearest.size());
+  for (int i = 0; i < std::ssize(order); ++i) order[i] = i;
+  std::ranges::stable_sort(order, {}, [&](int i) { return nearest[i].best; });
+  std::vector<int> uses(b.coarse->surface.size());
+  std::erase_if(order, [&](int i) { return ++uses[nearest[i].index] > 2; });
+  Pairs pairs{Points<3>(order.size(), 3), Points<3>(order.size(), 3)};
+  for (int k = 0; k < std::ssize(order); ++k) {
+    pairs.a.row(k) = a.coarse->surface.points[order[k]].cast<double>();
+    pairs.b.row(k) = b.coarse->surface.points[nearest[order[k]].index].cast<double>();
+  }
+  return pairs;
+}
+
+/// A way to put a on b, settled on the coarse surfaces, and what speaks for it.
+struct Placement {
+  Placement(const Scan& a, const Scan& b, const Pairs& pairs, const Rigid& start) {
+    constexpr float kTouching = 0.3;
+    constexpr float kNear = 2;
+    const Surface& source = a.coarse->surface;
+    std::vector<Contact> contacts;
+    b_from_a = align(source, *b.coarse, start, {.reach = kMatchDistance, .steps = 20, .settled = 0.02}, contacts);
+    for (const Contact& contact : contacts) {
+      touching += std::max(0.0, 1 - std::pow(contact.gap / kTouching, 2));
+    }
+    const auto near = std::ranges::count_if(source.points, [&](const Point& point) {
+      return b.coarse->neighbours.nearest((b_from_a * point.cast<double>()).cast<float>(), kNear) >= 0;
+    });
+    consistency = touching / std::max<double>(1, near);
+    for (int i = 0; i < pairs.a.rows(); ++i) {
+      votes += (b_from_a * pairs.a.row(i) - pairs.b.row(i).transpose()).norm() < kMatchDistance;
+    }
+  }
+
+  double merit() const { return touching * consistency * std::sqrt(votes); }
+
+  /// Floors and walls touch in many wrong ways, but then few pairs agree, and other things cross.
+  bool corroborated() const { return votes * consistency * consistency > 0.035 * touching; }
+
+  Rigid b_from_a;
+  /// The cubes of a that lie on b, each counted by how closely.
+  double touching = 0;
+  /// Their share of the cubes that come near b.
+  double consistency = 0;
+  /// The pairs that agree.
+  int votes = 0;
+};
+
+/// Whether two motions put the surface in clearly different places.
+bool differ(const Rigid& first, const Rigid& second, const Surface& surface) {
+  double squares = 0;
+  for (const Point& point : surface.points) {
+    squares += (first * point.cast<double>() - second * point.cast<double>()).squaredNorm();
+  }
+  return squares > 4 * kMatchDistance * kMatchDistance * surface.size();
+}
+
+/// The distinct motions that the pairs support, each settled on the coarse surfaces, the best first.
+/// Rooms and machine parts repeat themselves, so the largest consensus need not be the right one.
+std::vector<Placement> propose(const Scan& a, const Scan& b, Pairs pairs, std::uint64_t seed) {
+  constexpr int kMost = 8;
+  std::vector<Placement> placements;
+ const Pairs all = pairs;
+  RigidOptions options{{.threshold = kMatchDistance, .max_trials = 300'000, .seed = seed}};
+  for (int round = 0, most_votes = 0; round < kMost; ++round) {
+    const Estimate<Motion> estimate = find_rigid(pairs.a, pairs.b, options);
+    if (!estimate.ok() || 4 * estimate.inlier_count < most_votes) break;
+    most_votes = std::max(most_votes, estimate.inlier_count);
+    const double rival_share = most_votes / 4.0 / static_cast<double>(pairs.a.rows());
+    options.ransac.max_trials = static_cast<int>(std::min<double>(
+        options.ransac.max_trials, required_trials(rival_share, 3, options.ransac.confidence)));
+
+    placements.emplace_back(a, b, all, Rigid{estimate.model->rotation, estimate.model->translation});
+    for (int i = 0; i < pairs.a.rows(); ++i) {
+      if (estimate.residuals[i] < 2 * kMatchDistance) pairs.a(i, 0) = NAN;
+    }
+  }
+  std::ranges::stable_sort(placements, std::greater(), &Placement::merit);
+  return placements;
+}
+
+/// The median gap between neighbouring points of one scan: what a perfect alignment would leave.
+float roughness(const Target& scan) {
+  constexpr int kProbes = 300;
+  const Surface& surface = scan.surface;
+  std::vector<Contact> contacts;
+  for (int i = 0; i < surface.size(); i += surface.size() / kProbes + 1) {
+    const int other = scan.neighbours.nearest(surface.points[i], 1, true);
+    if (other < 0) continue;
+    contacts.emplace_back().gap = surface.normals[i].dot(surface.points[other] - surface.points[i]);
+  }
+  return median_gap(contacts);
+}
+
+/// Aligns the original points, and judges the result. `a` is the smaller scan.
+Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& placements, int threads) {
+  constexpr float kReach = 1;
+  constexpr double kLeastOverlap = 0.15;
+  constexpr double kLeastFirmness = 0.001;
+  constexpr double kAsGood = 0.97;
+  const std::array<const Scan*, 2> scans = {&a, &b};
+  std::array<std::optional<Target>, 2> fine;
+  std::array<float, 2> rough;
+  parallel_for(2, threads, [&](int i) {
+    fine[i].emplace(scans[i]->sample(i == 0 ? 12 : 128));
+    rough[i] = roughness(*fine[i]);
+  });
+
+  std::vector<Contact> contacts;
+  const Surface few = a.sample(2);
+  Rigid motion = align(few, *fine[1], placements[0].b_from_a, {kReach, 30, 0.005, threads}, contacts);
+  const float gap = median_gap(contacts);
+  const float tolerance = std::clamp(6 * gap, 0.05F, 0.5F);
+  const auto touching = std::ranges::count_if(contacts, [&](const Contact& c) { return std::abs(c.gap) <= tolerance; });
+  Registration result{.overlap = static_cast<double>(touching) / few.size()};
+  // Surfaces that only resemble each other leave gaps far wider than their own noise.
+  const bool tight = gap < std::max(0.1F, 2 * std::max(rough[0], rough[1]));
+  if (result.overlap < kLeastOverlap || !tight) return {};
+
+  const auto rivals = [&](const Placement& other) {
+    return other.touching > kAsGood * placements[0].touching && other.consistency > kAsGood * placements[0].consistency &&
+           differ(other.b_from_a, placements[0].b_from_a, a.coarse->surface);
+  };
+  if (firmness(contacts, tolerance) < kLeastFirmness || std::ranges::any_of(placements, rivals)) {
+    return {Status::degenerate};
+  }
+  if (!placements[0].corroborated()) return {};
+
+  result.model = align(fine[0]->surface, *fine[1], motion, {kReach, 10, 0.02F * gap + 1e-6F, threads}, contacts);
+  std::erase_if(contacts, [&](const Contact& c) { return std::abs(c.gap) > tolerance; });
+  for (const Contact& contact : contacts) result.rms += contact.gap * contact.gap;
+  result.rms = std::sqrt(result.rms / std::max<double>(1, contacts.size()));
+  result.status = Status::ok;
+  return result;
+}
+
+/// Whether a scan could slide along itself.
+bool slides(const Scan& scan) {
+  std::vector<Contact> contacts;
+  const Surface& surface = scan.coarse->surface;
+  for (int i = 0; i < surface.size(); ++i) {
+    contacts.push_back({surface.points[i], surface.normals[i], surface.normals[i], 0});
+  }
+  return firmness(contacts, 1) < 0.003;
+}
+
+Registration register_on_grids(const std::array<const PointsView<3>*, 2>& clouds,
+                               const std::array<Grid, 2>& grids, const RegistrationOptions& options) {
+  std::array<std::optional<Scan>, 2> scans;
+  parallel_for(2, options.threads, [&](int i) { scans[i].emplace(*clouds[i], grids[i]); });
+  for (const auto& scan : scans) {
+    if (!scan->coarse && options.voxel) {
+      throw std::invalid_argument(fmt::format(
+          "voxel is {}, which gives over {} cubes; give a larger one, or leave it out", *options.voxel, kMostCubes));
+    }
+    if (!scan->coarse) return {};
+    if (scan->coarse->surface.size() < 10) return {Status::too_few_points};
+  }
+  const int small = scans[1]->coarse->surface.size() < scans[0]->coarse->surface.size();
+  const Scan& source = *scans[small];
+  const Scan& target = *scans[1 - small];
+  const auto placements = propose(source, target, match(source, target, options.threads), options.seed);
+  Registration result;
+  if (!placements.empty()) result = finish(source, target, placements, options.threads);
+  if (!result.ok()) return {slides(source) || slides(target) ? Status::degenerate : result.status};
+
+  auto& [rotation, translation] = *result.model;
+  if (small == 1) {
+    rotation.transposeInPlace();
+    translation = -(rotation * translation);
+  }
+  result.voxel = grids[0].size;
+  result.rms *= result.voxel;
+  translation = result.voxel * translation + grids[1].origin - rotation * grids[0].origin;
+  return result;
+}
+
+}  // namespace
+
+void RegistrationOptions::validate() const {
+  if (voxel && !(*voxel > 0 && std::isnormal(*voxel))) {
+    throw std::invalid_argument(
+        fmt::format("voxel is {}; give a positive size, or leave it out to have it found", *voxel));
+  }
+  thread_count(threads);
+}
+
+Settings settings(RegistrationOptions& options) {
+  return {{"voxel", &options.voxel, "Size of the cubes in which scans are compared; found from them by default"},
+          {"seed", &options.seed, "Seed of the random samples"}};
+}
+
+Registration register_clouds(const PointsView<3>& a, const PointsView<3>& b,
+                             const RegistrationOptions& options) {
+  options.validate();
+  const std::array clouds = {&a, &b};
+  Registration result;
+  double last_size = std::numeric_limits<double>::infinity();
+  // Most scans align on a coarse grid. A small overlap or fine detail needs a finer one.
+  for (const int cubes : {1500, 6000}) {
+    std::array<std::optional<Grid>, 2> grids;
+    parallel_for(2, options.threads, [&](int i) { grids[i] = choose_grid(*clouds[i], cubes); });
+    if (!grids[0] || !grids[1]) return {Status::too_few_points};
+    // Between the two sizes: a small scan needs enough cubes, and a sparse one enough points in each.
+    const double size = options.voxel.value_or(std::min(0.7 * last_size, std::sqrt(grids[0]->size) * std::sqrt(grids[1]->size)));
+    last_size = grids[0]->size = grids[1]->size = size;
+    const Status before = result.status;
+    result = register_on_grids(clouds, {*grids[0], *grids[1]}, options);
+    if (result.ok() || options.voxel) break;
+    if (before == Status::degenerate || result.status == Status::too_few_points) result.status = before;
+  }
+  return result;
+}
+
+}  // namespace tiepoint

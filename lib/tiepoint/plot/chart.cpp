@@ -1,0 +1,207 @@
+#include "tiepoint/plot/chart.h"
+
+#include <fmt/core.h>
+#include <glib.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numbers>
+
+namespace tiepoint {
+namespace {
+
+constexpr double kLeft = 92;
+constexpr double kRight = Chart::kWidth - 28;
+constexpr double kTop = 40;
+constexpr double kBottom = Chart::kHeight - 96;
+
+std::string escaped(std::string_view text) {
+  using GlibText = std::unique_ptr<char, decltype(&g_free)>;
+  constexpr std::size_t kLongest = 110;
+  std::string plain(text.substr(0, kLongest));
+  if (text.size() > kLongest) plain += "…";
+  // XML allows no control characters, not even as references.
+  std::ranges::replace_if(plain, [](char c) { return g_ascii_iscntrl(c); }, ' ');
+  const GlibText valid(g_utf8_make_valid(plain.c_str(), -1), g_free);
+  return GlibText(g_markup_escape_text(valid.get(), -1), g_free).get();
+}
+
+struct Tick {
+  double value;
+  std::string text;
+};
+
+/// Round values, 1, 2 or 5 times a power of ten apart, in digits enough to tell them apart.
+std::vector<Tick> ticks(Interval range) {
+  const double rough = (range.high - range.low) / 7;
+  const double power = std::pow(10, std::floor(std::log10(rough)));
+  const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
+  const double largest = std::max(std::abs(range.low), std::abs(range.high));
+  const int decimals = std::max(0, -static_cast<int>(std::floor(std::log10(step) + 1e-9)));
+  const int digits = 2 + static_cast<int>(std::log10(largest / step));
+  std::vector<Tick> result;
+  for (int i = 0; i < 10; ++i) {
+    const double value = (std::ceil(range.low / step) + i) * step + 0.0;
+    if (value > range.high) break;
+    result.push_back({value, largest < 1e9 && decimals <= 5 ? fmt::format("{:.{}f}", value, decimals)
+                                                            : fmt::format("{:.{}g}", value, digits)});
+  }
+  return result;
+}
+
+void widen(Interval& range, double length) {
+  const double extra = std::max(0.0, length - (range.high - range.low)) / 2;
+  range = {range.low - extra, range.high + extra};
+}
+
+}  // namespace
+
+Interval viewing_range(std::vector<double> values, std::span<const double> kept) {
+  constexpr double kLargest = 1e300;
+  std::erase_if(values, [](double value) { return !(std::abs(value) < kLargest); });
+  if (values.empty()) return {};
+  std::ranges::sort(values);
+  Interval bulk = {values[values.size() / 4], values[values.size() - 1 - values.size() / 4]};
+  if (!kept.empty()) bulk = {std::ranges::min(kept), std::ranges::max(kept)};
+  const double reach = (kept.empty() ? 8 : 1.5) * (bulk.high - bulk.low);
+  Interval range = bulk;
+  for (const double value : values) {
+    if (reach > 0 && (value < bulk.low - reach || value > bulk.high + reach)) continue;
+    range = {std::min(range.low, value), std::max(range.high, value)};
+  }
+  const double length = range.high - range.low;
+  widen(range, std::max({1.08 * length, 1e-12 * std::abs(range.high), length > 1e-300 ? 0.0 : 2.0}));
+  return range;
+}
+
+Chart::Chart(std::string title, Axis x, Axis y, bool to_scale)
+    : title_(std::move(title)), x_(std::move(x)), y_(std::move(y)) {
+  if (!to_scale) return;
+  constexpr double kAspect = (kRight - kLeft) / (kBottom - kTop);
+  widen(x_.range, (y_.range.high - y_.range.low) * kAspect);
+  widen(y_.range, (x_.range.high - x_.range.low) / kAspect);
+}
+
+Eigen::Vector2d Chart::pixel(const Eigen::Vector2d& point) const {
+  const auto share = [](double value, Interval range) { return (value - range.low) / (range.high - range.low); };
+  return {kLeft + (kRight - kLeft) * share(point.x(), x_.range),
+          kBottom - (kBottom - kTop) * share(point.y(), y_.range)};
+}
+
+void Chart::add_legend(std::string_view symbol, std::string_view name) {
+  constexpr double kLetterWidth = 6.8;
+  if (name.empty()) return;
+  const double width = 38 + kLetterWidth * static_cast<double>(name.size());
+  if (legend_end_.x() + width > kWidth - kLeft) legend_end_ = {0, legend_end_.y() + 18};
+  legend_ += fmt::format(R"svg(<g transform="translate({:.0f} {:.0f})">{}<text x="26" y="4">{}</text></g>)svg" "\n",
+                         kLeft + legend_end_.x(), kBottom + 62 + legend_end_.y(), symbol, escaped(name));
+  legend_end_.x() += width;
+}
+
+void Chart::dots(const PointsView<2>& points, std::string_view colour, std::string_view name, double radius) {
+  std::string inside;
+  std::string beyond;
+  for (const auto point : points.rowwise()) {
+    if (!point.allFinite()) continue;
+    const Eigen::Vector2d at = pixel(point).cwiseMax(-1e9).cwiseMin(1e9);
+    const Eigen::Vector2d edge(std::clamp(at.x(), kLeft, kRight), std::clamp(at.y(), kTop, kBottom));
+    if (edge == at) {
+      inside += fmt::format("M{:.1f} {:.1f}h.01", at.x(), at.y());
+    } else {
+      const Eigen::Vector2d out = 2 * radius * (at - edge).cwiseSign().normalized();
+      beyond += fmt::format("M{:.1f} {:.1f}l{:.1f} {:.1f}l{:.1f} {:.1f}z", edge.x() + out.x(), edge.y() + out.y(),
+                            -1.5 * out.x() - 0.7 * out.y(), -1.5 * out.y() + 0.7 * out.x(), 1.4 * out.y(), -1.4 * out.x());
+    }
+  }
+  if (!inside.empty()) {
+    marks_ += fmt::format(R"(<path d="{}" stroke="{}" stroke-width="{}" stroke-linecap="round" opacity=".8"/>)" "\n",
+                          inside, escaped(colour), 2 * radius);
+  }
+  if (!beyond.empty()) marks_ += fmt::format(R"(<path d="{}" fill="{}"/>)" "\n", beyond, escaped(colour));
+  add_legend(fmt::format(R"(<circle cx="14" r="4" fill="{}"/>)", escaped(colour)), name);
+}
+
+void Chart::stroke(std::string_view corners, std::string_view colour, std::string_view name, bool dashed) {
+  const std::string style = fmt::format(R"(fill="none" stroke="{}" stroke-width="1.8"{})", escaped(colour),
+                                        dashed ? R"( stroke-dasharray="7 5")" : "");
+  marks_ += fmt::format(R"(<polyline points="{}" {}/>)" "\n", corners, style);
+  add_legend(fmt::format(R"(<path d="M0 0h20" {}/>)", style), name);
+}
+
+void Chart::line(const PointsView<2>& points, std::string_view colour, std::string_view name, bool dashed) {
+  std::string corners;
+  for (const auto point : points.rowwise()) corners += fmt::format("{:.1f},{:.1f} ", pixel(point).x(), pixel(point).y());
+  stroke(corners, colour, name, dashed);
+}
+
+std::string Chart::slab(const Eigen::Vector2d& normal, Interval range) const {
+  const std::array<Eigen::Vector2d, 4> frame = {{{x_.range.low, y_.range.low}, {x_.range.high, y_.range.low},
+                                                 {x_.range.high, y_.range.high}, {x_.range.low, y_.range.high}}};
+  std::string corners;
+  const auto add = [&](const Eigen::Vector2d& point) { corners += fmt::format("{:.1f},{:.1f} ", pixel(point).x(), pixel(point).y()); };
+  for (std::size_t side = 0; side < 4; ++side) {
+    const Eigen::Vector2d& from = frame[side];
+    const Eigen::Vector2d& to = frame[(side + 1) % 4];
+    const double start = normal.dot(from);
+    const double end = normal.dot(to);
+    if (start >= range.low && start <= range.high) add(from);
+    for (const double bound : start < end ? std::array{range.low, range.high} : std::array{range.high, range.low}) {
+      const double share = (bound - start) / (end - start);
+      if (share > 0 && share < 1) add(from + share * (to - from));
+    }
+  }
+  return corners;
+}
+
+void Chart::straight(const Eigen::Vector2d& normal, double offset, std::string_view colour, std::string_view name, bool dashed) {
+  stroke(slab(normal, {-offset, -offset}), colour, name, dashed);
+}
+
+void Chart::band(const Eigen::Vector2d& normal, double offset, double half_width, std::string_view colour, std::string_view name) {
+  const std::string style = fmt::format(R"(fill="{}" opacity=".18")", escaped(colour));
+  marks_ += fmt::format(R"(<polygon points="{}" {}/>)" "\n", slab(normal, {-offset - half_width, -offset + half_width}), style);
+  add_legend(fmt::format(R"(<path d="M0 -6h20v12h-20z" {}/>)", style), name);
+}
+
+std::string Chart::axes() const {
+  std::string grid;
+  std::string text;
+  for (const Tick& tick : ticks(x_.range)) {
+    const double x = pixel({tick.value, 0}).x();
+    grid += fmt::format("M{:.1f} {}V{}", x, kTop, kBottom);
+    text += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x, kBottom + 20, tick.text);
+  }
+  for (const Tick& tick : ticks(y_.range)) {
+    const double y = pixel({0, tick.value}).y();
+    grid += fmt::format("M{} {:.1f}H{}", kLeft, y, kRight);
+    text += fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)", kLeft - 8, y + 4, tick.text);
+  }
+  return fmt::format(
+      R"svg(<path d="{0}" stroke="#e6e6e6"/>
+<path d="M{2} {4}H{3}V{5}H{2}z" fill="none" stroke="#888"/>
+<g text-anchor="middle">{1}
+<text x="{6}" y="24" font-size="15">{8}</text>
+<text x="{6}" y="{11}" font-size="14">{9}</text>
+<text transform="translate(18 {7}) rotate(-90)" font-size="14">{10}</text></g>
+)svg",
+      grid, text, kLeft, kRight, kTop, kBottom, (kLeft + kRight) / 2, (kTop + kBottom) / 2,
+      escaped(title_), escaped(x_.label), escaped(y_.label), kBottom + 40);
+}
+
+std::string to_svg(std::span<const Chart> charts) {
+  double height = Chart::kHeight;
+  for (const Chart& chart : charts) height = std::max(height, kBottom + 80 + chart.legend_end_.y());
+  std::string svg = fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
+      R"(font-family="sans-serif" font-size="12" fill="#222">)" "\n"
+      R"(<rect width="100%" height="100%" fill="#fff"/>)" "\n",
+      Chart::kWidth * charts.size(), height);
+  for (std::size_t i = 0; i < charts.size(); ++i) {
+    svg += fmt::format("<g transform=\"translate({} 0)\">\n{}{}{}</g>\n", Chart::kWidth * i,
+                       charts[i].axes(), charts[i].marks_, charts[i].legend_);
+  }
+  return svg + "</svg>\n";
+}
+
+}  // namespace tiepoint

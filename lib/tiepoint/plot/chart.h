@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tiepoint/core/points.h"
+
+namespace tiepoint {
+
+struct Interval {
+  double low = 0;
+  double high = 1;
+};
+
+/// The range of the finite values, without those that are far beyond the bulk of them. It covers
+/// `kept` in any case, and has a small margin.
+Interval viewing_range(std::vector<double> values, std::span<const double> kept = {});
+
+struct Axis {
+  std::string label;
+  Interval range;
+};
+
+/// One panel with labelled axes and a legend, drawn as SVG. Text is escaped.
+class Chart {
+ public:
+  static constexpr int kWidth = 720;
+  static constexpr int kHeight = 520;
+
+  /// `to_scale` widens one range, so that a unit is equally long on both axes.
+  Chart(std::string title, Axis x, Axis y, bool to_scale = false);
+
+  /// Points beyond the axes are drawn as arrowheads on the frame. An empty name has no legend entry.
+  void dots(const PointsView<2>& points, std::string_view colour, std::string_view name, double radius = 3);
+  void line(const PointsView<2>& points, std::string_view colour, std::string_view name, bool dashed = false);
+  /// The line normal·p + offset = 0, across the whole chart.
+  void straight(const Eigen::Vector2d& normal, double offset, std::string_view colour, std::string_view name, bool dashed = false);
+  /// The points with |normal·p + offset| ≤ `half_width`.
+  void band(const Eigen::Vector2d& normal, double offset, double half_width, std::string_view colour, std::string_view name);
+
+ private:
+  friend std::string to_svg(std::span<const Chart> charts);
+
+  Eigen::Vector2d pixel(const Eigen::Vector2d& point) const;
+  /// The corners of the part of the chart where normal·p lies in `range`.
+  std::string slab(const Eigen::Vector2d& normal, Interval range) const;
+  void stroke(std::string_view corners, std::string_view colour, std::string_view name, bool dashed);
+  void add_legend(std::string_view symbol, std::string_view name);
+  std::string axes() const;
+
+  std::string title_;
+  Axis x_;
+  Axis y_;
+  std::string marks_;
+  std::string legend_;
+  Eigen::Vector2d legend_end_ = {0, 0};
+};
+
+/// The charts side by side.
+std::string to_svg(std::span<const Chart> charts);
+
+}  // namespace tiepoint

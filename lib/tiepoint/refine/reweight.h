@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace tiepoint {
+
+/// Any model with one signed residual to a row, which is NaN for a row that is left out.
+struct WeightedFit {
+  /// The residuals under the present model.
+  std::vector<double> residuals;
+  /// Refits the model by weighted least squares, and updates the residuals that it is given.
+  std::function<void(std::span<const double> weights, std::span<double> residuals)> refit;
+  /// The degrees of freedom of the model.
+  int freedoms = 0;
+  /// Noise below this is rounding.
+  double least_sigma = 0;
+};
+
+/// Huber's loss grows linearly beyond 1.345σ, and Cauchy's as a logarithm beyond 2.385σ. Both are
+/// 95% as efficient as least squares on Gaussian noise (Holland and Welsch 1977).
+enum class RobustLoss { huber, cauchy };
+
+/// Iteratively reweighted least squares, down to the nearest minimum. Returns sigma: the one that
+/// is given, or else that which the median residual implies.
+double reweight(WeightedFit& fit, RobustLoss loss, std::optional<double> sigma);
+
+struct Memberships {
+  double sigma = 0;
+  /// That each row is an inlier; NaN for a row that is left out.
+  std::vector<double> probabilities;
+};
+
+/// Expectation and maximisation on Gaussian inliers among outliers that are uniform over the range
+/// of the residuals. `sigma` is where the noise starts, or stays if it is `known`.
+Memberships maximize_mixture(WeightedFit& fit, double sigma, bool known);
+
+}  // namespace tiepoint

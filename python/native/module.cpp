@@ -3,6 +3,8 @@
 namespace tiepoint::python {
 
 void bind_estimators(nanobind::module_& module);
+void bind_fits(nanobind::module_& module);
+void bind_clouds(nanobind::module_& module);
 
 }  // namespace tiepoint::python
 
@@ -10,6 +12,8 @@ NB_MODULE(_native, module) {
   using namespace tiepoint::python;
   module.attr("__version__") = TIEPOINT_VERSION;
   bind_estimators(module);
+  bind_fits(module);
 #ifndef TIEPOINT_ESTIMATORS_ONLY
+  bind_clouds(module);
 #endif
 }

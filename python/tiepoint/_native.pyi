@@ -100,3 +100,51 @@ def triangulate(
 ) -> _Floats: ...
 def required_trials(inlier_ratio: float, sample_size: int, confidence: float = ...) -> float: ...
 def chi_squared_gate(sigma: float, dimensions: int, alpha: float = ...) -> float: ...
+
+_Method: TypeAlias = Literal["ransac", "least_squares", "huber", "cauchy", "em"]
+
+@type_check_only
+class FitOptions(RansacOptions, total=False):
+    method: _Method
+    threads: int
+
+class HyperplaneEstimate(Estimate):
+    normal: _Floats | None
+    offset: float | None
+    method: _Method | None
+    note: str | None
+    probabilities: _Floats | None
+
+class RegressionEstimate(Estimate):
+    coefficients: _Floats | None
+    intercept: float | None
+    method: _Method | None
+    note: str | None
+    probabilities: _Floats | None
+
+class RigidEstimate(Estimate):
+    matrix: _Floats | None
+    rotation: _Floats | None
+    translation: _Floats | None
+    scale: float | None
+
+def fit_hyperplane(
+    points: ArrayLike,
+    *,
+    normal: ArrayLike | None = None,
+    within: float | None = None,
+    **options: Unpack[FitOptions],
+) -> HyperplaneEstimate: ...
+def fit_regression(
+    X: ArrayLike, y: ArrayLike, **options: Unpack[FitOptions]
+) -> RegressionEstimate: ...
+def find_rigid(
+    a: ArrayLike, b: ArrayLike, *, scale: bool = ..., **options: Unpack[RansacOptions]
+) -> RigidEstimate: ...
+def read_cloud(path: object, /) -> tuple[_Floats, list[str]]: ...
+def find_planes(
+    points: ArrayLike, count: int, normal: ArrayLike | None, within: float | None, options: object
+) -> tuple[_Status, list[tuple[_Floats, float, float, float]], NDArray[np.int32], _Floats]: ...
+def register_clouds(
+    a: ArrayLike, b: ArrayLike, options: object
+) -> tuple[_Status, _Floats | None, float, float, float]: ...

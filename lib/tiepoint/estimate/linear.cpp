@@ -73,7 +73,8 @@ class Fitter {
     WeightedFit fit{std::vector<double>(rows.count),
                     [=, this](std::span<const double> weights, std::span<double> residuals) {
                       const Weighting weighting{.weights = weights, .excluded = excluded};
-                      flat_ = least_squares(moments(rows, flat_, weighting, threads_), task_.distance);
+                      flat_ =
+                          least_squares(moments(rows, flat_, weighting, threads_), task_.distance);
                       signed_residuals(rows, flat_, residuals, threads_);
                     },
                     freedoms_, sample_.least_sigma(flat_.normal)};
@@ -94,8 +95,9 @@ class Fitter {
     const Moments all = fit_all(task_.rows, {});
     if (fit_.method == Method::least_squares) {
       const double variance = all.covariance(all.columns(), all.columns());
-      fit_.sigma = std::max(sample_.least_sigma(flat_.normal),
-                            std::sqrt(variance * all.weight / std::max(1.0, all.weight - freedoms_)));
+      fit_.sigma =
+          std::max(sample_.least_sigma(flat_.normal),
+                   std::sqrt(variance * all.weight / std::max(1.0, all.weight - freedoms_)));
       return;
     }
     WeightedFit fit = weighted_fit(task_.rows, nullptr);
@@ -134,10 +136,11 @@ class Fitter {
   std::optional<Flat> reweight_if_sampling_is_hard() {
     const int affordable = affordable_trials(sample_.size(), freedoms_, {});
     const bool too_large = required_trials(0.5, freedoms_, options_.confidence) > affordable;
-    const double sound = sample_lacks_rank_ ? 0
-                         : freedoms_ > 2 && task_.distance == Distance::vertical
-                             ? share_of_sound_samples(first_rows(sample_.rows, sample_.size()), task_)
-                             : 1;
+    const double sound =
+        sample_lacks_rank_ ? 0
+        : freedoms_ > 2 && task_.distance == Distance::vertical
+            ? share_of_sound_samples(first_rows(sample_.rows, sample_.size()), task_)
+            : 1;
     if (sample_.size() <= freedoms_ + 1 || (!too_large && sound > 0.3)) return {};
 
     // Rare columns need every row that has them.
@@ -154,13 +157,15 @@ class Fitter {
     const double share = count(3.5 * fit_.sigma) / count(std::numeric_limits<double>::max());
     const double needed = required_trials(share, freedoms_, options_.confidence);
     if (sound == 0) {
-      fit_.note = fmt::format("samples of {0} rows do not reach the rank of the columns, which is {0} "
-                              "with the intercept, so the fit was reweighted instead",
-                              freedoms_);
+      fit_.note = fmt::format(
+          "samples of {0} rows do not reach the rank of the columns, which is {0} "
+          "with the intercept, so the fit was reweighted instead",
+          freedoms_);
     } else if (needed > sound * affordable) {
-      fit_.note = fmt::format("sampling {} rows at a time with {:.0f}% inliers would take {:.2g} "
-                              "trials, so the fit was reweighted instead",
-                              freedoms_, 100 * share, needed / sound);
+      fit_.note = fmt::format(
+          "sampling {} rows at a time with {:.0f}% inliers would take {:.2g} "
+          "trials, so the fit was reweighted instead",
+          freedoms_, 100 * share, needed / sound);
     }
     return flat_;
   }
@@ -174,7 +179,7 @@ class Fitter {
       for (int attempt = 0; attempt < kAttempts && subset.rows.rows() >= freedoms_; ++attempt) {
         const Candidate candidate = search_any_scale(subset, task_, start);
         conclude(candidate, count);
-        if (fit_.ok() || !candidate.stands_out || fit_.trials >= options_.max_trials) break;
+        if (fit_.ok() || !candidate.stands_out || task_.spent(fit_.trials)) break;
         subset = subset.near(candidate.flat, 4 * candidate.sigma, false);
       }
       // A score, or a model straight from a sample, needs the threshold that has now been found.
@@ -208,7 +213,8 @@ class Fitter {
     double before = -1;
     for (int round = 0; round < kRounds; ++round) {
       signed_residuals({rows}, flat_, residuals);
-      noise = estimate_mixture(residuals, 1, freedoms_, noise.sigma, sample_.least_sigma(flat_.normal));
+      noise =
+          estimate_mixture(residuals, 1, freedoms_, noise.sigma, sample_.least_sigma(flat_.normal));
       if (threshold_) noise.reach = *threshold_;
       // The sum of their numbers tells one set of rows from another.
       double signature = 0;
@@ -229,7 +235,8 @@ class Fitter {
       const Moments all =
           moments(task_.rows, flat_, {.gate = noise.reach, .excluded = &sample_.piles}, threads_);
       flat_ = least_squares(all, task_.distance);
-      const double moved = std::hypot(all.mean[all.columns()], all.spread(flat_.normal - all.flat.normal));
+      const double moved =
+          std::hypot(all.mean[all.columns()], all.spread(flat_.normal - all.flat.normal));
       if (moved <= kSettled * noise.sigma) break;
     }
   }

@@ -76,7 +76,8 @@ struct Frame {
     signed_residuals({rows}, *flat, residuals);
     const Eigen::Index size = converted.cols();
     const Flat level{Eigen::VectorXd::Zero(size + 1), Eigen::VectorXd::Unit(size + 1, size)};
-    const Flat map = least_squares(moments({converted, residuals.data()}, level, {}), Distance::vertical);
+    const Flat map =
+        least_squares(moments({converted, residuals.data()}, level, {}), Distance::vertical);
     Parameters model = LinearProblem::parameters(map);
     const double divisor =
         distance == Distance::vertical ? model[size - 1] : map.normal.head(size).norm();
@@ -101,10 +102,9 @@ struct Frame {
 /// The spread across the flat, over the least spread along it.
 double thickness(const Moments& moments, const Flat& fit, Distance distance) {
   const int columns = moments.columns();
-  const double along =
-      distance == Distance::vertical
-          ? moments.covariance(columns - 1, columns - 1)
-          : Axes(moments.covariance.topLeftCorner(columns, columns)).variances[1];
+  const double along = distance == Distance::vertical
+                           ? moments.covariance(columns - 1, columns - 1)
+                           : Axes(moments.covariance.topLeftCorner(columns, columns)).variances[1];
   return moments.spread(fit.normal) / std::sqrt(along);
 }
 
@@ -133,9 +133,9 @@ SearchPlan plan_of(const RansacOptions& options, int rows, int sample_size) {
 }  // namespace
 
 bool LinearTask::allows(const Eigen::VectorXd& normal) const {
-  return !facing || std::abs(normal.dot(facing->normal)) >=
-                        std::cos(facing->within * std::numbers::pi / 180) * normal.norm() *
-                            facing->normal.norm();
+  return !facing ||
+         std::abs(normal.dot(facing->normal)) >= std::cos(facing->within * std::numbers::pi / 180) *
+                                                     normal.norm() * facing->normal.norm();
 }
 
 Flat LinearTask::level_flat(const Eigen::VectorXd& point) const {
@@ -170,7 +170,8 @@ bool looks_gaussian(const Matrix& rows, const Flat& fit, double sigma) {
   signed_residuals({rows}, fit, residuals);
   std::array<int, kBins> bins = {};
   for (const double residual : residuals) {
-    ++bins[static_cast<int>(std::min(kBins - 1.0, std::max(0.0, 3 * residual / sigma + kBins / 2.0)))];
+    ++bins[static_cast<int>(
+        std::min(kBins - 1.0, std::max(0.0, 3 * residual / sigma + kBins / 2.0)))];
   }
   const auto count = static_cast<double>(residuals.size());
   double below = 0;
@@ -186,8 +187,8 @@ int affordable_trials(int rows, int sample_size, const RansacOptions& options) {
   // Roughly the multiplications of a fifth of a second.
   constexpr double kWork = 3e9;
   const double cost = rows * (sample_size + 10.0) + std::pow(sample_size, 3);
-  return std::clamp(static_cast<int>(kWork / cost), std::max(1, options.min_trials),
-                    options.max_trials);
+  return options.max_trials > 0 ? options.max_trials
+                                : std::max({1, options.min_trials, static_cast<int>(kWork / cost)});
 }
 
 double share_of_sound_samples(const Subset& subset, const LinearTask& task) {
@@ -205,7 +206,8 @@ double share_of_sound_samples(const Subset& subset, const LinearTask& task) {
     problem.solve(sampler.draw(data.size()), models);
     ++batches;
   }
-  return static_cast<double>(models.size()) / problem.shape().parameters / batches / Problem::kBatch;
+  return static_cast<double>(models.size()) / problem.shape().parameters / batches /
+         Problem::kBatch;
 }
 
 Candidate search_any_scale(Subset subset, const LinearTask& task, const Flat* start) {
@@ -220,7 +222,7 @@ Candidate search_any_scale(Subset subset, const LinearTask& task, const Flat* st
     const Frame frame(all, found.flat, task.distance);
     const int size = static_cast<int>(frame.basis.cols());
     int count = static_cast<int>(subset.rows.rows());
-    if (frame.exact || count < size + 2 || depth == kDeepest || found.trials >= options.max_trials) {
+    if (frame.exact || count < size + 2 || depth == kDeepest || task.spent(found.trials)) {
       return found;
     }
 
@@ -228,15 +230,17 @@ Candidate search_any_scale(Subset subset, const LinearTask& task, const Flat* st
     // search finds. A few rows on one scan line or one step of a sensor are no better answer.
     const double ratio = thickness(all, found.flat, task.distance);
     const bool thin = ratio < 0.03 && task.allows(found.flat.normal);
-    const bool brief = thin || depth > 0 ||
-                       (ratio < 0.9 && !task.facing && looks_gaussian(subset.rows, found.flat, found.sigma));
+    const bool brief =
+        thin || depth > 0 ||
+        (ratio < 0.9 && !task.facing && looks_gaussian(subset.rows, found.flat, found.sigma));
     if (brief) count = std::min(count, std::max(384, 24 * size));
     SearchPlan plan = plan_of(options, count, size);
     if (brief) {
       plan.fewest_inliers = (thin ? 0.3 : 0.2) * count;
       plan.max_trials = std::min(plan.max_trials, std::max(kFewestTrials, 3000 / size));
     }
-    plan.max_trials = std::min(plan.max_trials, options.max_trials - found.trials);
+    if (options.max_trials > 0)
+      plan.max_trials = std::min(plan.max_trials, options.max_trials - found.trials);
     plan.min_trials = std::max(kFewestTrials, depth == 0 ? options.min_trials : 0);
     plan.max_trials = std::max(plan.max_trials, depth == 0 ? options.min_trials : 0);
 
@@ -298,10 +302,12 @@ Candidate search_at_threshold(const Subset& subset, const LinearTask& task, doub
   if (searched * unit > threshold && band.rows.rows() > 0) {
     found.flat = search_any_scale(band, task, nullptr).flat;
   }
-  const double probability = std::erf(threshold / all.spread(found.flat.normal) / std::numbers::sqrt2);
+  const double probability =
+      std::erf(threshold / all.spread(found.flat.normal) / std::numbers::sqrt2);
   const auto inliers = static_cast<int>(subset.near(found.flat, threshold).rows.rows());
-  found.stands_out = probability < 0.6 && surprise(inliers, count, size,
-                                                   {threshold, probability, log_choices(count, size)}) > 4;
+  found.stands_out =
+      probability < 0.6 &&
+      surprise(inliers, count, size, {threshold, probability, log_choices(count, size)}) > 4;
   return found;
 }
 

@@ -14,6 +14,10 @@ struct LinearTask {
 
   /// Whether `facing` allows a normal, of any length.
   bool allows(const Eigen::VectorXd& normal) const;
+  /// Whether so many trials use up a `max_trials` that was given.
+  bool spent(int trials) const {
+    return options.ransac.max_trials > 0 && trials >= options.ransac.max_trials;
+  }
   /// A flat through `point` to take the first moments about.
   Flat level_flat(const Eigen::VectorXd& point) const;
 };
@@ -42,7 +46,7 @@ struct Candidate {
 /// Kolmogorov's test, on a few bins, of whether the residuals are Gaussian with that deviation.
 bool looks_gaussian(const Matrix& rows, const Flat& fit, double sigma);
 
-/// The most samples that are worth drawing from so many rows.
+/// The most samples that are worth drawing from so many rows, unless the options say.
 int affordable_trials(int rows, int sample_size, const RansacOptions& options);
 
 /// The share of minimal samples that determine a model.
@@ -53,7 +57,8 @@ double share_of_sound_samples(const Subset& subset, const LinearTask& task);
 /// no more structure; the candidate is their least-squares fit. `start` is a flat to beat.
 Candidate search_any_scale(Subset subset, const LinearTask& task, const Flat* start);
 
-/// Searches with the score of the options, at a given threshold. The flat is empty if none is found.
+/// Searches with the score of the options, at a given threshold. The flat is empty if none is
+/// found.
 Candidate search_at_threshold(const Subset& subset, const LinearTask& task, double threshold,
                               const Flat* start);
 

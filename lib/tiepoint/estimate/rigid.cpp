@@ -1,12 +1,10 @@
 #include "tiepoint/estimate/rigid.h"
 
-#include <fmt/core.h>
-
 #include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
 
+#include "tiepoint/estimate/checks.h"
 #include "tiepoint/models/linear.h"
 #include "tiepoint/models/matrices.h"
 #include "tiepoint/models/motion.h"
@@ -24,7 +22,8 @@ namespace {
 /// A motion has the freedoms of two points: the third one of a sample already tests it.
 constexpr int kFreePoints = 2;
 
-/// How likely a point of b is to lie near a given place among them, from the distances between them.
+/// How likely a point of b is to lie near a given place among them, from the distances between
+/// them.
 class Crowding {
  public:
   explicit Crowding(const Dataset& data) : rows_(data.size()) {
@@ -82,7 +81,10 @@ Points<3> normalized(const Side& side, std::span<const int> rows) {
 class MotionFitter {
  public:
   MotionFitter(const Dataset& data, const RigidOptions& options)
-      : data_(data), options_(options.ransac), scaled_(options.scale), crowding_(data),
+      : data_(data),
+        options_(options.ransac),
+        scaled_(options.scale),
+        crowding_(data),
         gate_(chi_squared_gate(1, 3, options_.alpha)) {
     if (options_.sigma) threshold_ = gate_ * *options_.sigma * data.b().scale;
     if (options_.threshold) threshold_ = *options_.threshold * data.b().scale;
@@ -94,7 +96,8 @@ class MotionFitter {
   Estimate<Motion> run() {
     result_.status = data_.size() < 3 ? Status::too_few_points : fit();
     // A score, or a model straight from a sample, needs the threshold that has now been found.
-    if (result_.ok() && !threshold_ && (!options_.refine || options_.score != RansacOptions().score)) {
+    if (result_.ok() && !threshold_ &&
+        (!options_.refine || options_.score != RansacOptions().score)) {
       threshold_ = gate_ * noise_.sigma;
       result_.status = fit();
     }
@@ -108,10 +111,12 @@ class MotionFitter {
 
  private:
   Status fit() {
-    const auto [breadth, length] = breadth_and_length(normalized(data_.a(), data_.source().first(std::min(data_.size(), 512))));
+    const auto [breadth, length] = breadth_and_length(
+        normalized(data_.a(), data_.source().first(std::min(data_.size(), 512))));
     if (crowding_.extent() == 0 || length == 0) return Status::degenerate;
     const Hypothesis best = search_motion();
-    if (best.model.empty()) return breadth < 1e-3 * length ? Status::degenerate : Status::no_consensus;
+    if (best.model.empty())
+      return breadth < 1e-3 * length ? Status::degenerate : Status::no_consensus;
     model_ = best.model;
     const std::vector<int> inliers = settle(best.rating.threshold / 2);
     if (inliers.size() < 3) return Status::no_consensus;
@@ -123,28 +128,40 @@ class MotionFitter {
     const double spot = std::min(threshold, 0.02 * crowding_.extent());
     const auto distinct = independent_rows(data_, stored, {spot, spot}, kPlenty).size();
     const auto votes = static_cast<int>(distinct < kPlenty ? distinct : stored.size());
-    if (surprise(votes, data_.size(), kFreePoints, crowding_.level(threshold)) < ScaleFreeJudge::kSignificant) {
+    if (surprise(votes, data_.size(), kFreePoints, crowding_.level(threshold)) <
+        ScaleFreeJudge::kSignificant) {
       return Status::no_consensus;
     }
-    return breadth_and_length(normalized(data_.b(), inliers)).first > 2 * noise_.sigma ? Status::ok : Status::degenerate;
+    return breadth_and_length(normalized(data_.b(), inliers)).first > 2 * noise_.sigma
+               ? Status::ok
+               : Status::degenerate;
   }
 
   Hypothesis search_motion() {
+    constexpr int kBudget = 600'000;
     const double searched = std::max(kFinest, threshold_.value_or(0));
-    problem_ = motion_problem(data_, threshold_ ? MotionSetup{scaled_, 2 * searched, 0} : MotionSetup{scaled_, 0, 0.2});
+    problem_ = motion_problem(
+        data_, threshold_ ? MotionSetup{scaled_, 2 * searched, 0} : MotionSetup{scaled_, 0, 0.2});
     const SearchPlan plan = {.confidence = options_.confidence,
                              .seed = options_.seed,
                              .min_trials = options_.min_trials,
-                             .max_trials = options_.max_trials,
+                             .max_trials = options_.max_trials > 0
+                                               ? options_.max_trials
+                                               : std::max(kBudget, options_.min_trials),
                              .fewest_inliers = std::max(4.0, 0.02 * data_.size()),
                              .optimize = options_.refine || !threshold_};
     SearchResult found;
     if (threshold_) {
-      found = search(*problem_, ThresholdJudge(options_.score, searched, 3, options_.alpha, 2 * crowding_.extent()), plan);
+      found = search(
+          *problem_,
+          ThresholdJudge(options_.score, searched, 3, options_.alpha, 2 * crowding_.extent()),
+          plan);
     } else {
       constexpr std::array kShares = {0.4, 0.2, 0.08, 0.025, 6e-3, 1e-3, 2e-4, 3e-5};
       ScaleFreeJudge::Levels levels;
-      std::ranges::transform(kShares, levels.begin(), [&](double share) { return crowding_.level(share * crowding_.extent()); });
+      std::ranges::transform(kShares, levels.begin(), [&](double share) {
+        return crowding_.level(share * crowding_.extent());
+      });
       found = search(*problem_, ScaleFreeJudge(levels, data_.size(), kFreePoints, 3), plan);
     }
     result_.trials += found.trials;
@@ -155,16 +172,19 @@ class MotionFitter {
   /// Estimates the noise and refits to the rows within its reach, until those stay the same.
   std::vector<int> settle(double sigma) {
     constexpr int kRounds = 20;
-    const double offset = std::max(data_.a().scale * Eigen::Vector3d::Map(data_.a().centre.data()).norm(),
-                                   data_.b().scale * Eigen::Vector3d::Map(data_.b().centre.data()).norm());
+    const double offset =
+        std::max(data_.a().scale * Eigen::Vector3d::Map(data_.a().centre.data()).norm(),
+                 data_.b().scale * Eigen::Vector3d::Map(data_.b().centre.data()).norm());
     std::vector<double>& residuals = result_.residuals;
     std::vector<int> rows;
     noise_ = {sigma};
     for (int round = 0; round <= kRounds; ++round) {
       problem_->measure(model_, 1, residuals);
-      noise_ = estimate_mixture(residuals, 3, scaled_ ? 7 : 6, noise_.sigma, 1e-12 + 1e-15 * offset);
+      noise_ =
+          estimate_mixture(residuals, 3, scaled_ ? 7 : 6, noise_.sigma, 1e-12 + 1e-15 * offset);
       // A model from a sample in single precision cannot meet a finer threshold yet.
-      const double reach = !threshold_ ? noise_.reach : std::max(*threshold_, round == 0 ? kFinest : 0);
+      const double reach =
+          !threshold_ ? noise_.reach : std::max(*threshold_, round == 0 ? kFinest : 0);
       std::vector<int> near;
       for (int row = 0; row < data_.input_rows(); ++row) {
         if (residuals[row] <= reach) near.push_back(row);
@@ -173,7 +193,9 @@ class MotionFitter {
       rows = std::move(near);
       if (stable || rows.size() < 3 || round == kRounds || (threshold_ && !options_.refine)) break;
       // Umeyama 1991, which turns the weakest axis around rather than return a reflection.
-      const Eigen::Matrix4d fitted = Eigen::umeyama(normalized(data_.a(), rows).transpose(), normalized(data_.b(), rows).transpose(), scaled_);
+      const Eigen::Matrix4d fitted =
+          Eigen::umeyama(normalized(data_.a(), rows).transpose(),
+                         normalized(data_.b(), rows).transpose(), scaled_);
       write_rigid({fitted.topLeftCorner<3, 3>(), fitted.topRightCorner<3, 1>()}, model_.data());
     }
     return rows;
@@ -188,7 +210,8 @@ class MotionFitter {
     motion.translation = shift / b.scale + Eigen::Vector3d::Map(b.centre.data()) -
                          motion.scale * motion.rotation * Eigen::Vector3d::Map(a.centre.data());
     result_.sigma = options_.sigma.value_or(noise_.sigma / b.scale);
-    result_.threshold = options_.threshold.value_or(threshold_ ? *threshold_ / b.scale : gate_ * result_.sigma);
+    result_.threshold =
+        options_.threshold.value_or(threshold_ ? *threshold_ / b.scale : gate_ * result_.sigma);
     for (int row = 0; row < data_.input_rows(); ++row) {
       double& residual = result_.residuals[row];
       residual = std::isfinite(residual) || data_.finite(row) ? residual / b.scale : NAN;
@@ -224,13 +247,11 @@ Settings settings(RigidOptions& options) {
   return settings(options.ransac) + Settings{{"scale", &options.scale, "Fit a uniform scale too"}};
 }
 
-Estimate<Motion> find_rigid(const PointsView<3>& a, const PointsView<3>& b, const RigidOptions& options) {
+Estimate<Motion> find_rigid(const PointsView<3>& a, const PointsView<3>& b,
+                            const RigidOptions& options) {
   constexpr int kSearchedRows = 4096;
-  options.validate();
-  if (a.rows() != b.rows()) {
-    throw std::invalid_argument(fmt::format("a has {} rows and b has {}; give one row of each to a pair", a.rows(), b.rows()));
-  }
-  const Dataset data({a.data(), 3}, {b.data(), 3}, static_cast<int>(a.rows()), {}, !options.scale, kSearchedRows);
+  const int rows = checked_rows("a", a.rows(), "b", b.rows(), {}, options.ransac);
+  const Dataset data({a.data(), 3}, {b.data(), 3}, rows, {}, !options.scale, kSearchedRows);
   return MotionFitter(data, options).run();
 }
 

@@ -19,14 +19,12 @@ struct RigidOptions {
   RansacOptions ransac = {};
   /// Whether to fit a uniform scale too.
   bool scale = false;
-
-  void validate() const { ransac.validate(); }
 };
 
 Settings settings(RigidOptions& options);
 
-/// The motion b_from_a, where row i of `a` and of `b` are thought to be the same point. Residuals are
-/// distances in b. Inliers along one line leave a turn about it open, and give `degenerate`.
+/// The motion b_from_a, where row i of `a` and of `b` are thought to be the same point. Residuals
+/// are distances in b. Inliers along one line leave a turn about it open, and give `degenerate`.
 Estimate<Motion> find_rigid(const PointsView<3>& a, const PointsView<3>& b,
                             const RigidOptions& options = {});
 

@@ -4,6 +4,8 @@
 namespace tiepoint::app {
 
 // Each is defined in the file of its name.
+std::unique_ptr<Command> locate_command();
+std::unique_ptr<Command> stitch_command();
 std::unique_ptr<Command> fit_command();
 std::unique_ptr<Command> register_command();
 std::unique_ptr<Command> trials_command();
@@ -15,6 +17,8 @@ int main(int argc, char** argv) {
   tiepoint::defer_photo_plugins();
   Commands commands;
   for (const auto make : {
+           stitch_command,
+           locate_command,
 fit_command, register_command,
            trials_command,
        }) {

@@ -21,6 +21,7 @@ if(TIEPOINT_ESTIMATORS_ONLY)
 endif()
 
 find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc features2d)
+find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET GLOBAL vips-cpp gmodule-no-export-2.0)
 pkg_get_variable(VIPS_LIBRARY_FOLDER vips libdir)
@@ -35,5 +36,6 @@ set_source_files_properties(tiepoint/io/vips.cpp PROPERTIES
   COMPILE_DEFINITIONS TIEPOINT_VIPS_LIBDIR="${VIPS_LIBRARY_FOLDER}")
 target_link_libraries(tiepoint
   PUBLIC tiepoint::estimators opencv_core
-  PRIVATE Ceres::ceres fmt::fmt PkgConfig::VIPS PkgConfig::GLIB PkgConfig::LZF
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json
+          Ceres::ceres fmt::fmt PkgConfig::VIPS PkgConfig::GLIB PkgConfig::LZF
           opencv_imgproc opencv_features2d)

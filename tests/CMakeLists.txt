@@ -23,6 +23,7 @@ endif()
 find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc)
 tiepoint_tests(features tiepoint::tiepoint opencv_imgproc)
 tiepoint_tests(io tiepoint::tiepoint opencv_imgproc PkgConfig::VIPS)
+tiepoint_tests(stitch tiepoint::tiepoint opencv_imgproc)
 
 if(TIEPOINT_APP)
   find_package(nlohmann_json REQUIRED)

@@ -1,0 +1,133 @@
+#include "tiepoint/stitch/stitch.h"
+
+#include <fmt/core.h>
+
+#include "command.h"
+#include "progress_bar.h"
+#include "report.h"
+#include "tiepoint/stitch/alignment_file.h"
+#include "tiepoint/stitch/report.h"
+
+namespace tiepoint::app {
+namespace {
+
+Json photo_json(const Alignment& alignment, int index) {
+  const Placement& photo = alignment.photos[index];
+  Json json = {{"file", photo.name}};
+  if (alignment.motion == Motion::turning) {
+    json["rotation"] = matrix_json(photo.scene_from_photo);
+    json["focal_length"] = photo.focal_length;
+  }
+  if (const auto matrix = alignment.homography(index)) json["matrix"] = matrix_json(*matrix);
+  json["distortion"] = photo.distortion;
+  json["local_warp"] = !photo.mesh.offsets.empty();
+  return json;
+}
+
+Report report_on(const Panorama& panorama, const Path& output) {
+  Report report{panorama.status, panorama.reason};
+  if (panorama.ok()) {
+    const Alignment& alignment = panorama.alignment;
+    const auto [width, height] = panorama.size();
+    report.json = {{"width", width},
+                   {"height", height},
+                   {"projection", name(alignment.output.projection)},
+                   {"motion", name(alignment.motion)},
+                   {"photos", Json::array()}};
+    for (int i = 0; i < std::ssize(alignment.photos); ++i) {
+      report.json["photos"].push_back(photo_json(alignment, i));
+    }
+    report.line("panorama", fmt::format("{}, {} x {}", output.string(), width, height));
+    report.line("photos", fmt::format("{} of {}, {}", alignment.photos.size(),
+                                      alignment.photos.size() + panorama.left_out.size(),
+                                      alignment.motion == Motion::turning ? "from a turning camera"
+                                                                          : "of a flat subject"));
+    report.line("projection", fmt::format("{}{}", name(alignment.output.projection),
+                                          alignment.output.wraps ? ", all the way round" : ""));
+  }
+  report.json["left_out"] = Json::array();
+  for (const LeftOut& photo : panorama.left_out) {
+    report.json["left_out"].push_back({{"file", photo.name}, {"reason", photo.reason}});
+    warn(fmt::format("{} is left out: {}", photo.name, photo.reason));
+  }
+  return report;
+}
+
+class StitchCommand : public Command {
+ public:
+  Usage usage() override {
+    return {
+        "stitch",
+        "Join overlapping photos into a panorama",
+        "tiepoint stitch assets/panorama-left.jpg assets/panorama-right.jpg -o panorama.jpg\n"
+        "tiepoint stitch holiday/ -o panorama.tif --crop --report panorama.html",
+        {{"PHOTO", &inputs_, "Photos or folders of photos, in any order", true},
+         {"-o,--output", &output_, "The panorama: .jpg, .png, .tif, .webp, .heic or .avif", true},
+         {"--mask", &masks_,
+          "Picture that is black where a photo is to be ignored; once for all photos, or once "
+          "for each"},
+         {"--layers", &layers_, "Folder for each warped photo, as a PNG of the whole canvas"},
+         {"--report", &report_, "HTML page with the result, seams, matches and errors"},
+         {"--save-alignment", &alignment_out_, "JSON file to keep the alignment in"},
+         {"--alignment", &alignment_in_, "Saved alignment to use instead of matching"}},
+        settings(options_) + settings(saving_)};
+  }
+
+  Report run() override {
+    options_.threads = threads;
+    saving_.validate();
+    const std::vector<Path> files = list_photos(inputs_);
+    check_outputs(files);
+    const std::vector<Photo> photos = open_photos(files, masks_);
+
+    ProgressBar bar;
+    const Progress progress = [&](std::string_view stage, double share) { bar.show(stage, share); };
+    const Panorama panorama =
+        alignment_in_.empty() ? stitch(photos, options_, progress)
+                              : stitch(photos, read_alignment(alignment_in_), options_, progress);
+    if (panorama.ok()) {
+      panorama.write(output_, saving_, progress);
+      if (!alignment_out_.empty()) write_alignment(alignment_out_, panorama.alignment);
+      if (!layers_.empty()) panorama.write_layers(layers_, progress);
+    }
+    if (!report_.empty()) write_file(report_, report_html(panorama));
+    bar.clear();
+    return report_on(panorama, output_);
+  }
+
+ private:
+  /// No output may be an input or another output.
+  void check_outputs(const std::vector<Path>& files) const {
+    std::vector<Path> inputs = files;
+    inputs.insert(inputs.end(), masks_.begin(), masks_.end());
+    inputs.insert(inputs.end(), {alignment_in_, config});
+    check_photo_output(output_, inputs);
+    check_output(report_, inputs);
+    check_output(alignment_out_, inputs);
+    std::vector<Path> outputs = {output_, report_, alignment_out_};
+    if (!layers_.empty()) {
+      check_layers(layers_, static_cast<int>(files.size()), inputs);
+      outputs.push_back(layers_);
+      for (int i = 0; i < std::ssize(files); ++i) outputs.push_back(layer_path(layers_, i));
+    }
+    for (std::size_t i = 0; i < 3; ++i) {
+      for (std::size_t j = i + 1; j < outputs.size(); ++j) check_distinct(outputs[i], outputs[j]);
+    }
+  }
+
+  std::vector<Path> inputs_;
+  std::vector<Path> masks_;
+  Path output_;
+  Path layers_;
+  Path report_;
+  Path alignment_out_;
+  Path alignment_in_;
+  StitchOptions options_;
+  SaveOptions saving_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> stitch_command() { return std::make_unique<StitchCommand>(); }
+
+}  // namespace tiepoint::app

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tiepoint/stitch/link.h"
+#include "tiepoint/stitch/source.h"
+
+namespace tiepoint::stitching {
+
+/// Finds which photos overlap, matching only a few pairs for each photo.
+std::vector<Link> connect(std::span<const Source> sources, const StitchOptions& options,
+                          const Progress& progress);
+
+/// For each of `count` photos, the lowest number among those that `links` join it to.
+std::vector<int> groups(int count, std::span<const Link> links);
+
+/// For each photo, all the others, those likeliest to overlap it first.
+std::vector<std::vector<int>> likely_partners(std::span<const Landmarks> photos, int threads);
+
+}  // namespace tiepoint::stitching

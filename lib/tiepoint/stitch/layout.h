@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "tiepoint/stitch/alignment.h"
+#include "tiepoint/stitch/link.h"
+
+namespace tiepoint::stitching {
+
+struct Layout {
+  Motion motion = Motion::flat;
+  std::vector<Placement> photos;
+  /// For each link, whether it agrees with the placements.
+  std::vector<bool> agrees;
+};
+
+/// Places photos that `links` join into one group, by the simplest motion that explains them.
+/// `focal_lengths` are those known from EXIF, in pixels.
+Layout lay_out(const std::vector<Size>& sizes,
+               const std::vector<std::optional<double>>& focal_lengths, std::span<const Link> links,
+               Motion motion, int threads);
+
+/// How far apart the placements leave each match of a link, in pixels of b, in rising order.
+std::vector<double> link_errors(const Link& link, std::span<const Placement> photos);
+
+}  // namespace tiepoint::stitching

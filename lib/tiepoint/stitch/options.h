@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "tiepoint/core/setting.h"
+#include "tiepoint/features/options.h"
+
+namespace tiepoint {
+
+/// How the photos came about: from a camera that turned on the spot, or from a flat subject.
+enum class Motion { automatic, turning, flat };
+
+constexpr auto names(Motion) {
+  return std::to_array<std::string_view>({"auto", "turning", "flat"});
+}
+
+enum class Projection { automatic, plane, cylinder, sphere };
+
+constexpr auto names(Projection) {
+  return std::to_array<std::string_view>({"auto", "plane", "cylinder", "sphere"});
+}
+
+struct StitchOptions {
+  Motion motion = Motion::automatic;
+  Projection projection = Projection::automatic;
+  double scale = 1;
+  bool crop = false;
+  bool local_warp = true;
+  bool even_exposure = true;
+  bool strict = false;
+  /// Neighbours in a panorama look alike, so less is needed than for two arbitrary views.
+  FeatureOptions matching = {.max_features = 1500, .detect_megapixels = 0.2};
+  std::optional<double> threshold = {};
+  std::uint64_t seed = 0;
+  int cache_megabytes = 512;
+  /// 0 for all cores.
+  int threads = 0;
+
+  /// Throws `std::invalid_argument`, naming the value that is out of range.
+  void validate() const;
+};
+
+Settings settings(StitchOptions& options);
+
+/// Told which stage is running and what share of it is done, from any thread but never from two at
+/// once. It may throw, to cancel.
+using Progress = std::function<void(std::string_view stage, double share)>;
+
+}  // namespace tiepoint

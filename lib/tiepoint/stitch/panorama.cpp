@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "tiepoint/stitch/canvas.h"
+#include "tiepoint/stitch/collage.h"
+#include "tiepoint/stitch/stage.h"
+#include "tiepoint/stitch/stitch.h"
+
+namespace tiepoint {
+namespace {
+
+void require_ok(const Panorama& panorama) {
+  if (!panorama.ok()) throw std::invalid_argument("there is no panorama: " + panorama.reason);
+}
+
+/// Draws about a megapixel at a time, in whole rows of cells.
+StripSource strips_of(const Panorama& panorama, bool alpha, int threads, const Progress& progress,
+                      std::optional<int> only = {}) {
+  const cv::Rect window = panorama.window;
+  const int cell = panorama.collage->cell;
+  const int height = cell * (1 + (1 << 20) / cell / window.width);
+  return [=, &panorama](int top) {
+    if (progress) progress("drawing", static_cast<double>(top) / window.height);
+    const int y = window.y + top;
+    const cv::Rect strip = cv::Rect(window.x, y, window.width, height - y % cell) & window;
+    return render(*panorama.collage, strip, alpha, threads, only);
+  };
+}
+
+}  // namespace
+
+cv::Mat Panorama::image(bool alpha, const Progress& progress) const {
+  require_ok(*this);
+  cv::Mat pixels(window.size(),
+                 CV_MAKETYPE(CV_MAT_DEPTH(format.cv_type()), format.channels + (alpha ? 1 : 0)));
+  const StripSource strips = strips_of(*this, alpha, threads, progress);
+  for (int top = 0; top < pixels.rows;) {
+    const cv::Mat strip = strips(top);
+    strip.copyTo(pixels.rowRange(top, top + strip.rows));
+    top += strip.rows;
+  }
+  return pixels;
+}
+
+void Panorama::write(const Path& path, const SaveOptions& options, const Progress& progress) const {
+  require_ok(*this);
+  check_photo_output(path, {}, size());
+  const bool alpha = holds_alpha(path);
+  write_photo({path, size(), format, alpha, first_photo,
+               stitching::photo_sphere_metadata(alignment.output), options},
+              strips_of(*this, alpha, threads, progress));
+}
+
+void Panorama::write_layers(const Path& folder, const Progress& progress) const {
+  require_ok(*this);
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw FileError::from_errno(folder, "make this folder", error.value());
+  const int count = static_cast<int>(alignment.photos.size());
+  stitching::run_stage("writing layers", count, threads, progress, [&](int i) {
+    write_photo({layer_path(folder, alignment.photos[i].index), size(), format, true},
+                strips_of(*this, true, 1, {}, i));
+  });
+}
+
+Path layer_path(const Path& folder, int index) {
+  return folder / fmt::format("layer-{:04}.png", index + 1);
+}
+
+void check_layers(const Path& folder, int count, std::span<const Path> inputs) {
+  std::error_code ignored;
+  if (std::filesystem::exists(folder, ignored)) {
+    for (int i = 0; i < count; ++i) check_output(layer_path(folder, i), inputs);
+    return;
+  }
+  Path first_new = std::filesystem::absolute(folder).lexically_normal();
+  while (!std::filesystem::exists(first_new.parent_path(), ignored)) {
+    first_new = first_new.parent_path();
+  }
+  check_output(first_new);
+}
+
+std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks) {
+  if (masks.size() > 1 && masks.size() != files.size()) {
+    throw std::invalid_argument(
+        fmt::format("there are {} masks for {} photos; give one for all, or one for each",
+                    masks.size(), files.size()));
+  }
+  std::vector<Photo> photos;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    photos.push_back(Photo::open(files[i], masks.empty() ? Path() : masks[i % masks.size()]));
+  }
+  return photos;
+}
+
+std::vector<Path> list_photos(std::span<const Path> inputs) {
+  std::vector<Path> files;
+  for (const Path& input : inputs) {
+    std::error_code ignored;  // Opening it as a photo will say what is wrong.
+    if (!std::filesystem::is_directory(input, ignored)) {
+      files.push_back(input);
+      continue;
+    }
+    const std::vector<Path> found = photos_in(input);
+    if (found.empty()) throw FileError(input, "there are no photos in this folder");
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  return files;
+}
+
+}  // namespace tiepoint

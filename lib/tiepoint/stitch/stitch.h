@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tiepoint/core/status.h"
+#include "tiepoint/io/photo_output.h"
+#include "tiepoint/stitch/alignment.h"
+#include "tiepoint/stitch/options.h"
+
+namespace tiepoint {
+
+constexpr int kMostStitchedPhotos = 2000;
+
+struct LeftOut {
+  /// Which of the photos that were given this is.
+  int index = 0;
+  std::string name;
+  std::string reason;
+};
+
+/// Two photos of a panorama that were matched.
+struct Overlap {
+  /// Positions in `Alignment::photos`.
+  int a = 0;
+  int b = 0;
+  Matches matches;
+  /// The median distance between matches, in pixels of b: before the local warp, and after.
+  double rigid_error = 0;
+  double error = 0;
+};
+
+namespace stitching {
+struct Collage;
+}
+
+/// A panorama that is ready to be drawn. It holds the decoded photos, but not its own pixels.
+/// Unless it is `ok`, only `status`, `reason` and `left_out` mean anything, and drawing throws.
+struct Panorama {
+  Status status = Status::no_consensus;
+  /// Why there is no panorama, and what to try.
+  std::string reason = {};
+  std::vector<LeftOut> left_out = {};
+  Alignment alignment = {};
+  /// None if the alignment was given.
+  std::vector<Overlap> overlaps = {};
+  /// The most channels and bits among the photos, and the first one's colour profile.
+  PixelFormat format = {};
+
+  bool ok() const { return status == Status::ok; }
+  Size size() const { return alignment.output.size; }
+
+  /// All the pixels, in `format`. `alpha` adds a channel that is 0 where no photo reaches.
+  cv::Mat image(bool alpha = true, const Progress& progress = {}) const;
+
+  /// Draws and encodes strip by strip, so the pixels are never all in memory.
+  void write(const Path& path, const SaveOptions& options = {},
+             const Progress& progress = {}) const;
+
+  /// Writes each photo, warped and evened out but not blended, as a transparent PNG of the whole
+  /// panorama, to the paths that `layer_path` gives. Makes the folder if need be.
+  void write_layers(const Path& folder, const Progress& progress = {}) const;
+
+  /// How it is drawn; defined in collage.h.
+  std::shared_ptr<const stitching::Collage> collage = {};
+  cv::Rect window = {};
+  std::optional<Photo> first_photo = {};
+  int threads = 0;
+};
+
+/// Stitches the largest group of `photos` that overlap, in whatever order they come.
+Panorama stitch(std::span<const Photo> photos, const StitchOptions& options = {},
+                const Progress& progress = {});
+
+/// Stitches `photos` where an earlier alignment put them, or others taken by the same cameras. They
+/// are paired up by file name if all names agree, and otherwise by their order.
+Panorama stitch(std::span<const Photo> photos, const Alignment& alignment,
+                const StitchOptions& options = {}, const Progress& progress = {});
+
+/// The files among `inputs`, with each folder replaced by its photos.
+std::vector<Path> list_photos(std::span<const Path> inputs);
+
+/// Opens `files` with no mask, one mask for all, or one for each. An empty path is no mask.
+std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks = {});
+
+/// Throws `FileError` unless the layers of `count` photos can be written, and spare `inputs`.
+void check_layers(const Path& folder, int count, std::span<const Path> inputs);
+
+/// Where `write_layers` puts the photo that was given at `index`.
+Path layer_path(const Path& folder, int index);
+
+}  // namespace tiepoint

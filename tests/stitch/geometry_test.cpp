@@ -1,0 +1,208 @@
+#include <gmock/gmock.h>
+
+#include "scene.h"
+#include "tiepoint/stitch/canvas.h"
+
+namespace tiepoint::testing {
+namespace {
+
+using Eigen::Vector2d;
+using ::testing::HasSubstr;
+
+/// Checks every relative rotation, focal length and distortion against the truth.
+void expect_cameras(const Panorama& panorama, const std::vector<Shot>& shots,
+                    double degrees = 0.1) {
+  ASSERT_TRUE(panorama.ok()) << panorama.reason;
+  const std::vector<Placement>& photos = panorama.alignment.photos;
+  ASSERT_EQ(photos.size(), shots.size());
+  EXPECT_EQ(panorama.alignment.motion, Motion::turning);
+  for (std::size_t i = 0; i < shots.size(); ++i) {
+    const Eigen::Matrix3d found =
+        photos[0].scene_from_photo.transpose() * photos[i].scene_from_photo;
+    const Eigen::Matrix3d truth =
+        shots[0].scene_from_photo().transpose() * shots[i].scene_from_photo();
+    EXPECT_LT(Eigen::AngleAxisd(found * truth.transpose()).angle(), degrees * kDegree) << i;
+    EXPECT_NEAR(photos[i].focal_length / shots[i].focal_length, 1, 0.005) << i;
+    EXPECT_NEAR(photos[i].distortion, shots[i].distortion, 0.003) << i;
+    EXPECT_TRUE(photos[i].mesh.offsets.empty()) << "aligned photos need no local warp";
+  }
+}
+
+TEST(Stitch, FindsTwoCamerasAndKeepsLinesStraight) {
+  const std::vector<Shot> shots = {{-14, 2, 1}, {15, -1, -2}};
+  const Panorama panorama = stitch(photos_of(shots));
+  expect_cameras(panorama, shots);
+  EXPECT_EQ(panorama.alignment.output.projection, Projection::plane);
+}
+
+TEST(Stitch, FindsLensDistortionAndLevelsATiltedRow) {
+  std::vector<Shot> shots;
+  for (const double yaw : {30, -60, 0, 60, -30}) shots.push_back({yaw, 12, 0, 400, -0.06});
+  const Panorama panorama = stitch(photos_of(shots));
+  expect_cameras(panorama, shots, 0.2);
+  EXPECT_EQ(panorama.alignment.output.projection, Projection::cylinder);
+  for (const Placement& photo : panorama.alignment.photos) {
+    EXPECT_NEAR(std::asin(-photo.scene_from_photo(1, 2)) / kDegree, 12, 1);
+  }
+}
+
+TEST(Stitch, FindsAZoomBetweenPhotos) {
+  const std::vector<Shot> shots = {{-25}, {0, 3, 0, 480}, {22}};
+  expect_cameras(stitch(photos_of(shots)), shots, 0.2);
+}
+
+TEST(Stitch, PutsATallColumnOnALyingCylinder) {
+  const std::vector<Shot> shots = {{0, -48}, {1, -24}, {0, 0}, {-1, 24}, {0, 48}};
+  const Panorama panorama = stitch(photos_of(shots));
+  expect_cameras(panorama, shots, 0.3);
+  EXPECT_TRUE(panorama.alignment.output.sideways);
+  EXPECT_NEAR(panorama.size().height, 400 * (96 + 41.1) * kDegree, 20);
+}
+
+TEST(Stitch, ClosesARingGivenInAnyOrderAndWrapsWithoutASeam) {
+  std::vector<Shot> shots;
+  for (int k = 0; k < 11; ++k)
+    shots.push_back({k * 4 % 11 * 360.0 / 11 + 16, k % 3 - 1.0, k % 2 - 0.5});
+  std::vector<cv::Mat> pictures;
+  for (const Shot& shot : shots) pictures.push_back(shot.take() * (1 - shot.yaw / 1500));
+  const std::vector<Photo> photos = photos_of(pictures);
+  const Panorama panorama = stitch(photos, {.crop = true});
+  expect_cameras(panorama, shots);
+  ASSERT_TRUE(panorama.alignment.output.wraps);
+  EXPECT_NEAR(panorama.size().width, 400 * 360 * kDegree, 9);
+  const cv::Mat image = panorama.image();
+  const int last = image.cols - 1;
+  EXPECT_LT(mean_difference(image.col(0), image.col(last)),
+            1.6 * mean_difference(image.col(last - 1), image.col(last)));
+  EXPECT_THAT(stitching::photo_sphere_metadata(panorama.alignment.output),
+              HasSubstr("FullPanoWidthPixels=\"" + std::to_string(image.cols)));
+  EXPECT_THROW(stitch(photos, panorama.alignment, {.projection = Projection::plane}),
+               std::invalid_argument);
+}
+
+TEST(Stitch, CoversThePole) {
+  std::vector<Shot> shots = {{0, 88, 0, 250}};
+  for (int k = 0; k < 6; ++k) shots.push_back({60.0 * k, 45, 0, 250});
+  const Panorama panorama = stitch(photos_of(shots));
+  ASSERT_TRUE(panorama.ok());
+  EXPECT_EQ(panorama.alignment.output.projection, Projection::sphere);
+  cv::Mat alpha;
+  cv::extractChannel(panorama.image().rowRange(0, 200), alpha, 3);
+  EXPECT_EQ(cv::countNonZero(alpha == 0), 0);
+}
+
+TEST(Stitch, PlacesTurnedAndTiltedViewsOfAFlatSubject) {
+  const cv::Mat whole = colour_texture({1100, 500});
+  const std::vector<Eigen::Matrix3d> photo_from_whole = {
+      Eigen::Matrix3d{{1, 0.03, -20}, {-0.03, 1, -40}, {0, 2e-4, 1}},
+      Eigen::Matrix3d{{1, -0.05, -270}, {0.05, 1, -90}, {0, -2e-4, 1}},
+      Eigen::Matrix3d{{1.1, 0, -620}, {0, 1.1, -50}, {1e-4, 0, 1}}};
+  std::vector<cv::Mat> pictures;
+  for (const auto& h : photo_from_whole) pictures.push_back(warped(whole, h)({0, 0, 480, 340}));
+  const Panorama panorama = stitch(photos_of(pictures));
+  ASSERT_EQ(panorama.alignment.photos.size(), 3);
+  EXPECT_EQ(panorama.alignment.motion, Motion::flat);
+  const Eigen::Matrix3d found =
+      panorama.alignment.homography(2)->inverse() * *panorama.alignment.homography(1);
+  EXPECT_LT(gap(found, photo_from_whole[2] * photo_from_whole[1].inverse(), {480, 340}), 0.5);
+}
+
+TEST(Stitch, MatchesFewPairsOfAShuffledGridAndGivesItBackExactly) {
+  const cv::Mat whole = texture({1100, 830});
+  std::vector<cv::Mat> tiles;
+  for (int k = 0; k < 20; ++k)
+    tiles.push_back(whole({k * 7 % 20 % 5 * 200, k * 7 % 20 / 5 * 190, 300, 260}));
+  int matched = 0;
+  const Panorama panorama = stitch(photos_of(tiles), {}, [&](std::string_view stage, double share) {
+    matched += stage == "matching" && share > 0 ? 1 : 0;
+  });
+  EXPECT_EQ(largest_difference(panorama.image(false), whole), 0);
+  EXPECT_LT(matched, 5 * 20);
+}
+
+TEST(Stitch, AbsorbsParallaxAndLeavesTheFarSideAlone) {
+  // The lower a thing is in the right photo, the nearer, and the further it has shifted.
+  const auto parallax = [](double y) { return 14 * std::pow(std::max(0.0, y / 200 - 1), 2); };
+  std::vector<cv::Mat> pictures = halves();
+  cv::Mat2f where(pictures[1].size());
+  where.forEach(
+      [&](cv::Vec2f& at, const int* yx) { at = cv::Vec2f(250 + yx[1] - parallax(yx[0]), yx[0]); });
+  cv::remap(subject(), pictures[1], where, {}, cv::INTER_CUBIC);
+  const auto ghost = [&](const Alignment& alignment) {
+    double worst = 0;
+    for (double y = 20; y < 390; y += 20) {
+      const Vector2d right = *alignment.to_panorama(1, {100 + parallax(y), y});
+      worst = std::max(worst, (*alignment.to_panorama(0, {350, y}) - right).norm());
+    }
+    return worst;
+  };
+  const Alignment bent = stitch(photos_of(pictures)).alignment;
+  EXPECT_GT(ghost(stitch(photos_of(pictures), {.local_warp = false}).alignment), 2);
+  EXPECT_LT(ghost(bent), 0.6);
+  for (double y = 0; y < 400; y += 50) {
+    EXPECT_LT(bent.photos[0].mesh.offset({0, y}, bent.photos[0].size).norm(), 1);
+  }
+}
+
+TEST(Stitch, IsNotHeldByATimestamp) {
+  std::vector<cv::Mat> pictures = halves();
+  for (cv::Mat& picture : pictures) {
+    picture.convertTo(picture, -1, 0.3, 90);
+    for (const int y : {30, 385}) {
+      cv::putText(picture, "2031-04-05 17:26:48 CAM 9", {5, y}, 0, 0.9, {255, 255, 0}, 2);
+    }
+  }
+  const Panorama panorama = stitch(photos_of(pictures));
+  ASSERT_TRUE(panorama.ok());
+  EXPECT_EQ(panorama.size(), (Size{700, 400}));
+
+  std::vector<cv::Mat> unrelated = {pictures[0], pictures[0].clone()};
+  cv::flip(pictures[0].rowRange(50, 350), unrelated[1].rowRange(50, 350), 0);
+  EXPECT_FALSE(stitch(photos_of(unrelated)).ok());
+}
+
+TEST(Stitch, NamesAStrayAndTakesRepeatsInItsStride) {
+  const std::vector<cv::Mat> parts = halves();
+  const cv::Mat stray = texture({400, 300}, 77);
+  const auto photos =
+      photos_of({stray, parts[0], stray, parts[1], parts[0], subject().colRange(1, 451)});
+  const Panorama panorama = stitch(photos);
+  EXPECT_EQ(largest_difference(panorama.image(false), subject()), 0);
+  ASSERT_EQ(panorama.left_out.size(), 2);
+  EXPECT_EQ(panorama.left_out[1].name, "photo 2");
+  EXPECT_THAT(panorama.left_out[1].reason, HasSubstr("photo 0"));
+  EXPECT_FALSE(stitch(photos, {.strict = true}).ok());
+}
+
+TEST(Stitch, RefusesPhotosWithNothingInCommon) {
+  const cv::Mat blank(300, 400, CV_8U, 90);
+  const cv::Mat speck(1, 1, CV_8U, 90);
+  const Panorama panorama = stitch(
+      photos_of({texture({400, 300}, 5), texture({400, 300}, 6), blank, blank, speck, speck}));
+  EXPECT_EQ(panorama.status, Status::no_consensus);
+  EXPECT_EQ(panorama.left_out.size(), 6);
+  EXPECT_THROW(panorama.image(), std::invalid_argument);
+  EXPECT_THROW(stitch(photos_of(std::vector{blank})), std::invalid_argument);
+}
+
+TEST(Alignment, MapsPointsToThePixelsThatShowThem) {
+  const std::vector<Shot> shots = {{-15, 4, 3, 400, -0.05}, {12, 0, 0, 400, -0.05}};
+  const cv::Mat photo = shots[0].take();
+  for (const Projection projection :
+       {Projection::plane, Projection::cylinder, Projection::sphere}) {
+    const Panorama panorama =
+        stitch(photos_of(shots), {.projection = projection, .scale = 2, .crop = true});
+    const cv::Mat image = panorama.image(false);
+    for (const Vector2d& pixel : {Vector2d(80, 90), Vector2d(200, 220), Vector2d(330, 150)}) {
+      const Vector2d point = *panorama.alignment.to_panorama(0, pixel);
+      EXPECT_LT((*panorama.alignment.to_photo(0, point) - pixel).norm(), 0.01);
+      cv::Mat shown;
+      cv::getRectSubPix(image, {1, 1}, cv::Point2d(point.x(), point.y()), shown);
+      EXPECT_LT(largest_difference(shown, photo(cv::Rect(pixel.x(), pixel.y(), 1, 1))), 4);
+    }
+    EXPECT_FALSE(panorama.alignment.to_photo(1, {0, 0}));
+  }
+}
+
+}  // namespace
+}  // namespace tiepoint::testing

@@ -4,8 +4,13 @@
 namespace tiepoint::app {
 
 // Each is defined in the file of its name.
-std::unique_ptr<Command> locate_command();
 std::unique_ptr<Command> stitch_command();
+std::unique_ptr<Command> locate_command();
+std::unique_ptr<Command> homography_command();
+std::unique_ptr<Command> pose_command();
+std::unique_ptr<Command> fundamental_command();
+std::unique_ptr<Command> match_command();
+std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> fit_command();
 std::unique_ptr<Command> register_command();
 std::unique_ptr<Command> trials_command();
@@ -19,7 +24,13 @@ int main(int argc, char** argv) {
   for (const auto make : {
            stitch_command,
            locate_command,
-fit_command, register_command,
+           homography_command,
+           pose_command,
+           fundamental_command,
+           match_command,
+           compare_command,
+           fit_command,
+           register_command,
            trials_command,
        }) {
     commands.push_back(make());

@@ -27,7 +27,7 @@ tiepoint_tests(stitch tiepoint::tiepoint opencv_imgproc)
 
 if(TIEPOINT_APP)
   find_package(nlohmann_json REQUIRED)
-  tiepoint_tests(app tiepoint::tiepoint nlohmann_json::nlohmann_json)
+  tiepoint_tests(app tiepoint::tiepoint opencv_imgproc nlohmann_json::nlohmann_json)
   target_compile_definitions(app_tests PRIVATE TIEPOINT_PROGRAM="$<TARGET_FILE:tiepoint_app>")
   add_dependencies(app_tests tiepoint_app)
 endif()

@@ -31,4 +31,23 @@ Settings settings(FeatureOptions& options) {
   };
 }
 
+void PairOptions::validate() const {
+  features.validate();
+  if (!(align_megapixels >= 0.01 && align_megapixels <= 100)) {
+    throw std::invalid_argument(
+        fmt::format("align_megapixels is {}; give a size from 0.01 to 100", align_megapixels));
+  }
+}
+
+Settings settings(PairOptions& options) {
+  return settings(options.features) +
+         Settings{
+             {"subpixel", &options.subpixel, "Align a patch around each match"},
+             {"align_megapixels", &options.align_megapixels,
+              "Least size at which patches are aligned"},
+             {"try_harder", &options.try_harder,
+              "Where matches are few, try a higher resolution and tilted views"},
+         };
+}
+
 }  // namespace tiepoint

@@ -22,4 +22,17 @@ struct FeatureOptions {
 
 Settings settings(FeatureOptions& options);
 
+/// The way from two photos to their matches.
+struct PairOptions {
+  FeatureOptions features = {};
+  bool subpixel = true;
+  double align_megapixels = 1.5;
+  bool try_harder = true;
+  int threads = 0;
+
+  void validate() const;
+};
+
+Settings settings(PairOptions& options);
+
 }  // namespace tiepoint

@@ -4,6 +4,7 @@ namespace tiepoint::python {
 
 void bind_estimators(nanobind::module_& module);
 void bind_fits(nanobind::module_& module);
+void bind_two_view(nanobind::module_& module);
 void bind_clouds(nanobind::module_& module);
 
 }  // namespace tiepoint::python
@@ -14,6 +15,7 @@ NB_MODULE(_native, module) {
   bind_estimators(module);
   bind_fits(module);
 #ifndef TIEPOINT_ESTIMATORS_ONLY
+  bind_two_view(module);
   bind_clouds(module);
 #endif
 }

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, TypedDict, type_check_only
 
@@ -148,3 +149,69 @@ def find_planes(
 def register_clouds(
     a: ArrayLike, b: ArrayLike, options: object
 ) -> tuple[_Status, _Floats | None, float, float, float]: ...
+
+_Path: TypeAlias = str | os.PathLike[str]
+PhotoLike: TypeAlias = _Path | NDArray[np.uint8] | NDArray[np.uint16] | NDArray[np.bool_]
+
+@type_check_only
+class FeatureOptions(TypedDict, total=False):
+    features: Literal["sift", "orb"]
+    max_features: int
+    detect_megapixels: float
+    ratio: float
+    subpixel: bool
+    align_megapixels: float
+    threads: int
+
+@type_check_only
+class PairOptions(FeatureOptions, total=False):
+    try_harder: bool
+    mask_a: PhotoLike | None
+    mask_b: PhotoLike | None
+
+@type_check_only
+class PhotoOptions(PairOptions, RansacOptions, total=False): ...
+
+class Matches:
+    ok: bool
+    status: _Status
+    a: _Floats
+    b: _Floats
+    quality: _Floats
+    size_a: tuple[int, int]
+    size_b: tuple[int, int]
+    def __len__(self) -> int: ...
+
+class PhotoMatrixEstimate(MatrixEstimate):
+    matches: Matches
+
+class PhotoPoseEstimate(RelativePoseEstimate):
+    matches: Matches
+
+def match(photo_a: PhotoLike, photo_b: PhotoLike, **options: Unpack[PairOptions]) -> Matches: ...
+def homography_between(
+    photo_a: PhotoLike,
+    photo_b: PhotoLike,
+    *,
+    model: Literal["homography", "affine", "similarity"] = ...,
+    **options: Unpack[PhotoOptions],
+) -> PhotoMatrixEstimate: ...
+def fundamental_between(
+    photo_a: PhotoLike, photo_b: PhotoLike, **options: Unpack[PhotoOptions]
+) -> PhotoMatrixEstimate: ...
+def pose_between(
+    photo_a: PhotoLike,
+    photo_b: PhotoLike,
+    K_a: ArrayLike | _Path | None = None,
+    K_b: ArrayLike | _Path | None = None,
+    *,
+    distortion_a: ArrayLike | None = None,
+    distortion_b: ArrayLike | None = None,
+    **options: Unpack[PhotoOptions],
+) -> PhotoPoseEstimate: ...
+def read_camera(path: _Path, *, size: tuple[int, int] | None = None) -> tuple[_Floats, _Floats]: ...
+def exif_camera(path: _Path) -> _Floats: ...
+def photos_in(folder: _Path, /) -> list[os.PathLike[str]]: ...
+def match_all(
+    photos: list[PhotoLike], mask: PhotoLike | None, neighbours: int, options: object
+) -> tuple[dict[tuple[int, int], Matches], dict[int, str]]: ...

@@ -156,6 +156,12 @@ Photo Photo::from_pixels(const cv::Mat& pixels, std::string name, const cv::Mat&
   return Photo(std::make_shared<Source>(std::move(source)));
 }
 
+Photo Photo::with_mask(const Photo& mask) const {
+  Source source = *source_;
+  attach_mask(source, mask);
+  return Photo(std::make_shared<Source>(std::move(source)));
+}
+
 const std::string& Photo::name() const { return source_->name; }
 Size Photo::size() const { return source_->size; }
 const PixelFormat& Photo::format() const { return source_->format; }

@@ -49,6 +49,9 @@ class Photo {
   /// 0 where the photo is to be ignored.
   static Photo from_pixels(const cv::Mat& pixels, std::string name, const cv::Mat& mask = {});
 
+  /// This photo, ignored where `mask` is black. Throws `FileError` if their shapes differ.
+  Photo with_mask(const Photo& mask) const;
+
   /// The path as it was given, or the name.
   const std::string& name() const;
   Size size() const;

@@ -15,6 +15,7 @@ function(tiepoint_tests room)
 endfunction()
 
 tiepoint_tests(core tiepoint::estimators)
+tiepoint_tests(estimate tiepoint::estimators)
 
 if(TIEPOINT_ESTIMATORS_ONLY)
   return()
@@ -24,6 +25,9 @@ find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc)
 tiepoint_tests(features tiepoint::tiepoint opencv_imgproc)
 tiepoint_tests(io tiepoint::tiepoint opencv_imgproc PkgConfig::VIPS)
 tiepoint_tests(stitch tiepoint::tiepoint opencv_imgproc)
+tiepoint_tests(cloud tiepoint::tiepoint)
+add_subdirectory(../examples/tutorial tutorial)
+tiepoint_tests(tutorial tutorial_experiments)
 
 if(TIEPOINT_APP)
   find_package(nlohmann_json REQUIRED)

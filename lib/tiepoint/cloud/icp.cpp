@@ -13,8 +13,8 @@ namespace {
 using Vector6 = Eigen::Matrix<double, 6, 1>;
 using Matrix6 = Eigen::Matrix<double, 6, 6>;
 
-/// Turns are taken about the middle of the contacts, and measured at their typical distance from it,
-/// so that they compare with slides.
+/// Turns are taken about the middle of the contacts, and measured at their typical distance from
+/// it, so that they compare with slides.
 struct Pivot {
   explicit Pivot(const std::vector<Contact>& contacts) {
     for (const Contact& contact : contacts) centre += contact.place.cast<double>();
@@ -59,7 +59,7 @@ std::vector<Contact> find_contacts(const Surface& source, const Target& target,
       const float agreement = contact.source_normal.dot(contact.target_normal);
       if (std::abs(agreement) < kLeastAgreement) continue;
       if (agreement < 0) contact.source_normal *= -1;
-      contact.gap = contact.target_normal.dot(contact.place - target.surface.points[nearest]);
+      contact.gap = contact.normal().dot(contact.place - target.surface.points[nearest]);
     }
   });
   std::erase_if(contacts, [](const Contact& contact) { return std::isnan(contact.gap); });
@@ -86,14 +86,15 @@ Rigid align(const Surface& source, const Target& target, Rigid target_from_sourc
     if (contacts.size() < 6) break;
     // Where most contacts lie on a floor that fits at once, the walls must not be cut off before
     // they have pulled the scan into place. So the cutoff comes down by halves.
-    const double cutoff = std::max({kCutoff * median_gap(contacts), 1e-5, std::ldexp(40.0 * plan.settled, -step)});
+    const double cutoff =
+        std::max({kCutoff * median_gap(contacts), 1e-5, std::ldexp(40.0 * plan.settled, -step)});
     const Pivot pivot(contacts);
     Matrix6 products = Matrix6::Zero();
     Vector6 gradient = Vector6::Zero();
     for (const Contact& contact : contacts) {
       const double root = 1 - std::pow(contact.gap / cutoff, 2);
       if (root <= 0) continue;
-      const Vector6 slope = pivot.slope(contact.place, contact.target_normal);
+      const Vector6 slope = pivot.slope(contact.place, contact.normal());
       products.noalias() += root * root * slope * slope.transpose();
       gradient += root * root * contact.gap * slope;
     }

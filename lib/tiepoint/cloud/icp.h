@@ -18,8 +18,11 @@ struct Contact {
   Point place;
   Point source_normal;
   Point target_normal;
-  /// The signed distance from the target's tangent plane.
+  /// The signed distance between the two points, along `normal`.
   float gap;
+
+  /// The mean of both, which is right even where the surface curves (Rusinkiewicz 2019).
+  Point normal() const { return (source_normal + target_normal).normalized(); }
 };
 
 /// The contacts within `reach` at which the two surfaces face the same way.

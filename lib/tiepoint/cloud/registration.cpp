@@ -49,10 +49,11 @@ struct Pairs {
   Points<3> b;
 };
 
-/// Each point of `a` with the point of `b` that looks most like it. Where many points look like one,
-/// as on a bare wall, only the two closest likenesses are kept.
+/// Each point of `a` with the point of `b` that looks most like it. Where many points look like
+/// one, as on a bare wall, only the two closest likenesses are kept.
 Pairs match(const Scan& a, const Scan& b, int threads) {
-  const auto nearest = nearest_two(a.descriptors, b.descriptors, kDescriptorBytes, Metric::euclidean, threads);
+  const auto nearest =
+      nearest_two(a.descriptors, b.descriptors, kDescriptorBytes, Metric::euclidean, threads);
   std::vector<int> order(nearest.size());
   for (int i = 0; i < std::ssize(order); ++i) order[i] = i;
   std::ranges::stable_sort(order, {}, [&](int i) { return nearest[i].best; });
@@ -73,12 +74,14 @@ struct Placement {
     constexpr float kNear = 2;
     const Surface& source = a.coarse->surface;
     std::vector<Contact> contacts;
-    b_from_a = align(source, *b.coarse, start, {.reach = kMatchDistance, .steps = 20, .settled = 0.02}, contacts);
+    b_from_a = align(source, *b.coarse, start,
+                     {.reach = kMatchDistance, .steps = 20, .settled = 0.02}, contacts);
     for (const Contact& contact : contacts) {
       touching += std::max(0.0, 1 - std::pow(contact.gap / kTouching, 2));
     }
     const auto near = std::ranges::count_if(source.points, [&](const Point& point) {
-      return b.coarse->neighbours.nearest((b_from_a * point.cast<double>()).cast<float>(), kNear) >= 0;
+      return b.coarse->neighbours.nearest((b_from_a * point.cast<double>()).cast<float>(), kNear) >=
+             0;
     });
     consistency = touching / std::max<double>(1, near);
     for (int i = 0; i < pairs.a.rows(); ++i) {
@@ -109,12 +112,13 @@ bool differ(const Rigid& first, const Rigid& second, const Surface& surface) {
   return squares > 4 * kMatchDistance * kMatchDistance * surface.size();
 }
 
-/// The distinct motions that the pairs support, each settled on the coarse surfaces, the best first.
-/// Rooms and machine parts repeat themselves, so the largest consensus need not be the right one.
+/// The distinct motions that the pairs support, each settled on the coarse surfaces, the best
+/// first. Rooms and machine parts repeat themselves, so the largest consensus need not be the right
+/// one.
 std::vector<Placement> propose(const Scan& a, const Scan& b, Pairs pairs, std::uint64_t seed) {
   constexpr int kMost = 8;
   std::vector<Placement> placements;
- const Pairs all = pairs;
+  const Pairs all = pairs;
   RigidOptions options{{.threshold = kMatchDistance, .max_trials = 300'000, .seed = seed}};
   for (int round = 0, most_votes = 0; round < kMost; ++round) {
     const Estimate<Motion> estimate = find_rigid(pairs.a, pairs.b, options);
@@ -124,7 +128,8 @@ std::vector<Placement> propose(const Scan& a, const Scan& b, Pairs pairs, std::u
     options.ransac.max_trials = static_cast<int>(std::min<double>(
         options.ransac.max_trials, required_trials(rival_share, 3, options.ransac.confidence)));
 
-    placements.emplace_back(a, b, all, Rigid{estimate.model->rotation, estimate.model->translation});
+    placements.emplace_back(a, b, all,
+                            Rigid{estimate.model->rotation, estimate.model->translation});
     for (int i = 0; i < pairs.a.rows(); ++i) {
       if (estimate.residuals[i] < 2 * kMatchDistance) pairs.a(i, 0) = NAN;
     }
@@ -147,7 +152,8 @@ float roughness(const Target& scan) {
 }
 
 /// Aligns the original points, and judges the result. `a` is the smaller scan.
-Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& placements, int threads) {
+Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& placements,
+                    int threads) {
   constexpr float kReach = 1;
   constexpr double kLeastOverlap = 0.15;
   constexpr double kLeastFirmness = 0.001;
@@ -156,23 +162,26 @@ Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& 
   std::array<std::optional<Target>, 2> fine;
   std::array<float, 2> rough;
   parallel_for(2, threads, [&](int i) {
-    fine[i].emplace(scans[i]->sample(i == 0 ? 12 : 128));
+    fine[i].emplace(scans[i]->sample(i == 0 ? 40 : 128));
     rough[i] = roughness(*fine[i]);
   });
 
   std::vector<Contact> contacts;
   const Surface few = a.sample(2);
-  Rigid motion = align(few, *fine[1], placements[0].b_from_a, {kReach, 30, 0.005, threads}, contacts);
+  Rigid motion =
+      align(few, *fine[1], placements[0].b_from_a, {kReach, 30, 0.005, threads}, contacts);
   const float gap = median_gap(contacts);
   const float tolerance = std::clamp(6 * gap, 0.05F, 0.5F);
-  const auto touching = std::ranges::count_if(contacts, [&](const Contact& c) { return std::abs(c.gap) <= tolerance; });
+  const auto touching = std::ranges::count_if(
+      contacts, [&](const Contact& c) { return std::abs(c.gap) <= tolerance; });
   Registration result{.overlap = static_cast<double>(touching) / few.size()};
   // Surfaces that only resemble each other leave gaps far wider than their own noise.
   const bool tight = gap < std::max(0.1F, 2 * std::max(rough[0], rough[1]));
   if (result.overlap < kLeastOverlap || !tight) return {};
 
   const auto rivals = [&](const Placement& other) {
-    return other.touching > kAsGood * placements[0].touching && other.consistency > kAsGood * placements[0].consistency &&
+    return other.touching > kAsGood * placements[0].touching &&
+           other.consistency > kAsGood * placements[0].consistency &&
            differ(other.b_from_a, placements[0].b_from_a, a.coarse->surface);
   };
   if (firmness(contacts, tolerance) < kLeastFirmness || std::ranges::any_of(placements, rivals)) {
@@ -180,7 +189,8 @@ Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& 
   }
   if (!placements[0].corroborated()) return {};
 
-  result.model = align(fine[0]->surface, *fine[1], motion, {kReach, 10, 0.02F * gap + 1e-6F, threads}, contacts);
+  result.model = align(fine[0]->surface, *fine[1], motion,
+                       {kReach, 10, 0.02F * gap + 1e-6F, threads}, contacts);
   std::erase_if(contacts, [&](const Contact& c) { return std::abs(c.gap) > tolerance; });
   for (const Contact& contact : contacts) result.rms += contact.gap * contact.gap;
   result.rms = std::sqrt(result.rms / std::max<double>(1, contacts.size()));
@@ -199,13 +209,15 @@ bool slides(const Scan& scan) {
 }
 
 Registration register_on_grids(const std::array<const PointsView<3>*, 2>& clouds,
-                               const std::array<Grid, 2>& grids, const RegistrationOptions& options) {
+                               const std::array<Grid, 2>& grids,
+                               const RegistrationOptions& options) {
   std::array<std::optional<Scan>, 2> scans;
   parallel_for(2, options.threads, [&](int i) { scans[i].emplace(*clouds[i], grids[i]); });
   for (const auto& scan : scans) {
     if (!scan->coarse && options.voxel) {
-      throw std::invalid_argument(fmt::format(
-          "voxel is {}, which gives over {} cubes; give a larger one, or leave it out", *options.voxel, kMostCubes));
+      throw std::invalid_argument(
+          fmt::format("voxel is {}, which gives over {} cubes; give a larger one, or leave it out",
+                      *options.voxel, kMostCubes));
     }
     if (!scan->coarse) return {};
     if (scan->coarse->surface.size() < 10) return {Status::too_few_points};
@@ -213,7 +225,8 @@ Registration register_on_grids(const std::array<const PointsView<3>*, 2>& clouds
   const int small = scans[1]->coarse->surface.size() < scans[0]->coarse->surface.size();
   const Scan& source = *scans[small];
   const Scan& target = *scans[1 - small];
-  const auto placements = propose(source, target, match(source, target, options.threads), options.seed);
+  const auto placements =
+      propose(source, target, match(source, target, options.threads), options.seed);
   Registration result;
   if (!placements.empty()) result = finish(source, target, placements, options.threads);
   if (!result.ok()) return {slides(source) || slides(target) ? Status::degenerate : result.status};
@@ -240,7 +253,8 @@ void RegistrationOptions::validate() const {
 }
 
 Settings settings(RegistrationOptions& options) {
-  return {{"voxel", &options.voxel, "Size of the cubes in which scans are compared; found from them by default"},
+  return {{"voxel", &options.voxel,
+           "Size of the cubes in which scans are compared; found from them by default"},
           {"seed", &options.seed, "Seed of the random samples"}};
 }
 
@@ -255,13 +269,16 @@ Registration register_clouds(const PointsView<3>& a, const PointsView<3>& b,
     std::array<std::optional<Grid>, 2> grids;
     parallel_for(2, options.threads, [&](int i) { grids[i] = choose_grid(*clouds[i], cubes); });
     if (!grids[0] || !grids[1]) return {Status::too_few_points};
-    // Between the two sizes: a small scan needs enough cubes, and a sparse one enough points in each.
-    const double size = options.voxel.value_or(std::min(0.7 * last_size, std::sqrt(grids[0]->size) * std::sqrt(grids[1]->size)));
+    // Between the two sizes: a small scan needs enough cubes, and a sparse one enough points in
+    // each.
+    const double size = options.voxel.value_or(
+        std::min(0.7 * last_size, std::sqrt(grids[0]->size) * std::sqrt(grids[1]->size)));
     last_size = grids[0]->size = grids[1]->size = size;
     const Status before = result.status;
     result = register_on_grids(clouds, {*grids[0], *grids[1]}, options);
     if (result.ok() || options.voxel) break;
-    if (before == Status::degenerate || result.status == Status::too_few_points) result.status = before;
+    if (before == Status::degenerate || result.status == Status::too_few_points)
+      result.status = before;
   }
   return result;
 }

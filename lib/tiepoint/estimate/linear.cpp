@@ -102,7 +102,7 @@ class Fitter {
     }
     WeightedFit fit = weighted_fit(task_.rows, nullptr);
     const RobustLoss loss = fit_.method == Method::huber ? RobustLoss::huber : RobustLoss::cauchy;
-    fit_.sigma = reweight(fit, loss, known_sigma_);
+    fit_.sigma = reweight(fit, loss);
   }
 
   void fit_mixture() {
@@ -147,8 +147,8 @@ class Fitter {
     const Rows rows = sound == 0 ? task_.rows : Rows(sample_.rows);
     fit_all(rows, {.weights = sound == 0 ? std::span<const double>() : sample_.weights});
     WeightedFit fit = weighted_fit(rows, nullptr);
-    reweight(fit, RobustLoss::huber, known_sigma_);
-    fit_.sigma = reweight(fit, RobustLoss::cauchy, known_sigma_);
+    reweight(fit, RobustLoss::huber);
+    fit_.sigma = reweight(fit, RobustLoss::cauchy);
 
     const auto count = [&](double limit) {
       return static_cast<double>(

@@ -7,8 +7,11 @@
 namespace tiepoint {
 namespace {
 
-/// The logarithm of how seldom rows without structure may pass. A handful of rows cannot prove much.
-double log_false_alarms(double rows) { return std::log(std::clamp(0.3 / (rows * rows), 1e-4, 1e-2)); }
+/// The logarithm of how seldom rows without structure may pass. A handful of rows cannot prove
+/// much.
+double log_false_alarms(double rows) {
+  return std::log(std::clamp(0.3 / (rows * rows), 1e-4, 1e-2));
+}
 
 /// Whether a Gaussian with this deviation explains the residuals better than an even spread over
 /// their range. Noise around a flat has tails; points that fill a box have none.
@@ -75,17 +78,20 @@ Status verdict(const Subset& subset, const LinearTask& task, const Flat& flat, c
   // and a noisy flat can only be told if it has many of the rows.
   const auto is_noisy_flat = [&] {
     if (rows < 100 || (stands_out && columns == 2)) return true;
-    return 3 * inliers.weight > rows && has_tails(subset.rows, flat, sigma) && (columns == 2 || looks_gaussian(band, flat, sigma));
+    return 3 * inliers.weight > rows && has_tails(subset.rows, flat, sigma) &&
+           (columns == 2 || looks_gaussian(band, flat, sigma));
   };
   const double thin = inliers.weight > 0.9 * rows ? 0.15 : 0.06;
   if (!(sigma < thin * narrowest || (sigma < 0.35 * narrowest && is_noisy_flat()))) {
     const double widest = typical_spread(band, {flat.point, axes.directions.col(columns - 1)});
-    return sigma < 0.1 * widest ? Status::degenerate : Status::no_consensus;
+    return std::max(sigma, narrowest) < 0.1 * widest ? Status::degenerate : Status::no_consensus;
   }
   // Mauchly's test that the two least variances are equal, as they are in a round cloud.
   const double ratio = axes.variances[0] / axes.variances[1];
-  const double log_chance = (inliers.weight - columns) * std::log(2 * std::sqrt(ratio) / (1 + ratio));
-  return stands_out || log_subsets + log_chance < log_false_alarms(rows) ? Status::ok : Status::no_consensus;
+  const double log_chance =
+      (inliers.weight - columns) * std::log(2 * std::sqrt(ratio) / (1 + ratio));
+  return stands_out || log_subsets + log_chance < log_false_alarms(rows) ? Status::ok
+                                                                         : Status::no_consensus;
 }
 
 }  // namespace tiepoint

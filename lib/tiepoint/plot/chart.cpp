@@ -22,7 +22,8 @@ std::string escaped(std::string_view text) {
   std::string plain(text.substr(0, kLongest));
   if (text.size() > kLongest) plain += "…";
   // XML allows no control characters, not even as references.
-  std::ranges::replace_if(plain, [](char c) { return g_ascii_iscntrl(c); }, ' ');
+  std::ranges::replace_if(
+      plain, [](char c) { return g_ascii_iscntrl(c); }, ' ');
   const GlibText valid(g_utf8_make_valid(plain.c_str(), -1), g_free);
   return GlibText(g_markup_escape_text(valid.get(), -1), g_free).get();
 }
@@ -36,7 +37,10 @@ struct Tick {
 std::vector<Tick> ticks(Interval range) {
   const double rough = (range.high - range.low) / 7;
   const double power = std::pow(10, std::floor(std::log10(rough)));
-  const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
+  const double step = power * (rough > 5 * power   ? 10
+                               : rough > 2 * power ? 5
+                               : rough > power     ? 2
+                                                   : 1);
   const double largest = std::max(std::abs(range.low), std::abs(range.high));
   const int decimals = std::max(0, -static_cast<int>(std::floor(std::log10(step) + 1e-9)));
   const int digits = 2 + static_cast<int>(std::log10(largest / step));
@@ -44,8 +48,9 @@ std::vector<Tick> ticks(Interval range) {
   for (int i = 0; i < 10; ++i) {
     const double value = (std::ceil(range.low / step) + i) * step + 0.0;
     if (value > range.high) break;
-    result.push_back({value, largest < 1e9 && decimals <= 5 ? fmt::format("{:.{}f}", value, decimals)
-                                                            : fmt::format("{:.{}g}", value, digits)});
+    result.push_back({value, largest < 1e9 && decimals <= 5
+                                 ? fmt::format("{:.{}f}", value, decimals)
+                                 : fmt::format("{:.{}g}", value, digits)});
   }
   return result;
 }
@@ -71,7 +76,8 @@ Interval viewing_range(std::vector<double> values, std::span<const double> kept)
     range = {std::min(range.low, value), std::max(range.high, value)};
   }
   const double length = range.high - range.low;
-  widen(range, std::max({1.08 * length, 1e-12 * std::abs(range.high), length > 1e-300 ? 0.0 : 2.0}));
+  widen(range,
+        std::max({1.08 * length, 1e-12 * std::abs(range.high), length > 1e-300 ? 0.0 : 2.0}));
   return range;
 }
 
@@ -84,7 +90,9 @@ Chart::Chart(std::string title, Axis x, Axis y, bool to_scale)
 }
 
 Eigen::Vector2d Chart::pixel(const Eigen::Vector2d& point) const {
-  const auto share = [](double value, Interval range) { return (value - range.low) / (range.high - range.low); };
+  const auto share = [](double value, Interval range) {
+    return (value - range.low) / (range.high - range.low);
+  };
   return {kLeft + (kRight - kLeft) * share(point.x(), x_.range),
           kBottom - (kBottom - kTop) * share(point.y(), y_.range)};
 }
@@ -94,59 +102,72 @@ void Chart::add_legend(std::string_view symbol, std::string_view name) {
   if (name.empty()) return;
   const double width = 38 + kLetterWidth * static_cast<double>(name.size());
   if (legend_end_.x() + width > kWidth - kLeft) legend_end_ = {0, legend_end_.y() + 18};
-  legend_ += fmt::format(R"svg(<g transform="translate({:.0f} {:.0f})">{}<text x="26" y="4">{}</text></g>)svg" "\n",
-                         kLeft + legend_end_.x(), kBottom + 62 + legend_end_.y(), symbol, escaped(name));
+  legend_ += fmt::format(
+      R"svg(<g transform="translate({:.0f} {:.0f})">{}<text x="26" y="4">{}</text></g>)svg"
+      "\n",
+      kLeft + legend_end_.x(), kBottom + 62 + legend_end_.y(), symbol, escaped(name));
   legend_end_.x() += width;
 }
 
-void Chart::dots(const PointsView<2>& points, std::string_view colour, std::string_view name, double radius) {
+void Chart::dots(const PointsView<2>& points, std::string_view colour, std::string_view name,
+                 double radius) {
   std::string inside;
   std::string beyond;
   for (const auto point : points.rowwise()) {
     if (!point.allFinite()) continue;
     const Eigen::Vector2d at = pixel(point).cwiseMax(-1e9).cwiseMin(1e9);
-    const Eigen::Vector2d edge(std::clamp(at.x(), kLeft, kRight), std::clamp(at.y(), kTop, kBottom));
+    const Eigen::Vector2d edge(std::clamp(at.x(), kLeft, kRight),
+                               std::clamp(at.y(), kTop, kBottom));
     if (edge == at) {
       inside += fmt::format("M{:.1f} {:.1f}h.01", at.x(), at.y());
     } else {
       const Eigen::Vector2d out = 2 * radius * (at - edge).cwiseSign().normalized();
-      beyond += fmt::format("M{:.1f} {:.1f}l{:.1f} {:.1f}l{:.1f} {:.1f}z", edge.x() + out.x(), edge.y() + out.y(),
-                            -1.5 * out.x() - 0.7 * out.y(), -1.5 * out.y() + 0.7 * out.x(), 1.4 * out.y(), -1.4 * out.x());
+      beyond += fmt::format("M{:.1f} {:.1f}l{:.1f} {:.1f}l{:.1f} {:.1f}z", edge.x() + out.x(),
+                            edge.y() + out.y(), -1.5 * out.x() - 0.7 * out.y(),
+                            -1.5 * out.y() + 0.7 * out.x(), 1.4 * out.y(), -1.4 * out.x());
     }
   }
   if (!inside.empty()) {
-    marks_ += fmt::format(R"(<path d="{}" stroke="{}" stroke-width="{}" stroke-linecap="round" opacity=".8"/>)" "\n",
-                          inside, escaped(colour), 2 * radius);
+    marks_ += fmt::format(
+        R"(<path d="{}" stroke="{}" stroke-width="{}" stroke-linecap="round" opacity=".8"/>)"
+        "\n",
+        inside, escaped(colour), 2 * radius);
   }
-  if (!beyond.empty()) marks_ += fmt::format(R"(<path d="{}" fill="{}"/>)" "\n", beyond, escaped(colour));
+  if (!beyond.empty())
+    marks_ += fmt::format(R"(<path d="{}" fill="{}"/>)"
+                          "\n",
+                          beyond, escaped(colour));
   add_legend(fmt::format(R"(<circle cx="14" r="4" fill="{}"/>)", escaped(colour)), name);
 }
 
-void Chart::stroke(std::string_view corners, std::string_view colour, std::string_view name, bool dashed) {
-  const std::string style = fmt::format(R"(fill="none" stroke="{}" stroke-width="1.8"{})", escaped(colour),
-                                        dashed ? R"( stroke-dasharray="7 5")" : "");
-  marks_ += fmt::format(R"(<polyline points="{}" {}/>)" "\n", corners, style);
+void Chart::straight(const Eigen::Vector2d& normal, double offset, std::string_view colour,
+                     std::string_view name, bool dashed) {
+  const std::string style =
+      fmt::format(R"(fill="none" stroke="{}" stroke-width="1.8"{})", escaped(colour),
+                  dashed ? R"( stroke-dasharray="7 5")" : "");
+  marks_ += fmt::format(R"(<polyline points="{}" {}/>)"
+                        "\n",
+                        slab(normal, {-offset, -offset}), style);
   add_legend(fmt::format(R"(<path d="M0 0h20" {}/>)", style), name);
 }
 
-void Chart::line(const PointsView<2>& points, std::string_view colour, std::string_view name, bool dashed) {
-  std::string corners;
-  for (const auto point : points.rowwise()) corners += fmt::format("{:.1f},{:.1f} ", pixel(point).x(), pixel(point).y());
-  stroke(corners, colour, name, dashed);
-}
-
 std::string Chart::slab(const Eigen::Vector2d& normal, Interval range) const {
-  const std::array<Eigen::Vector2d, 4> frame = {{{x_.range.low, y_.range.low}, {x_.range.high, y_.range.low},
-                                                 {x_.range.high, y_.range.high}, {x_.range.low, y_.range.high}}};
+  const std::array<Eigen::Vector2d, 4> frame = {{{x_.range.low, y_.range.low},
+                                                 {x_.range.high, y_.range.low},
+                                                 {x_.range.high, y_.range.high},
+                                                 {x_.range.low, y_.range.high}}};
   std::string corners;
-  const auto add = [&](const Eigen::Vector2d& point) { corners += fmt::format("{:.1f},{:.1f} ", pixel(point).x(), pixel(point).y()); };
+  const auto add = [&](const Eigen::Vector2d& point) {
+    corners += fmt::format("{:.1f},{:.1f} ", pixel(point).x(), pixel(point).y());
+  };
   for (std::size_t side = 0; side < 4; ++side) {
     const Eigen::Vector2d& from = frame[side];
     const Eigen::Vector2d& to = frame[(side + 1) % 4];
     const double start = normal.dot(from);
     const double end = normal.dot(to);
     if (start >= range.low && start <= range.high) add(from);
-    for (const double bound : start < end ? std::array{range.low, range.high} : std::array{range.high, range.low}) {
+    for (const double bound :
+         start < end ? std::array{range.low, range.high} : std::array{range.high, range.low}) {
       const double share = (bound - start) / (end - start);
       if (share > 0 && share < 1) add(from + share * (to - from));
     }
@@ -154,13 +175,12 @@ std::string Chart::slab(const Eigen::Vector2d& normal, Interval range) const {
   return corners;
 }
 
-void Chart::straight(const Eigen::Vector2d& normal, double offset, std::string_view colour, std::string_view name, bool dashed) {
-  stroke(slab(normal, {-offset, -offset}), colour, name, dashed);
-}
-
-void Chart::band(const Eigen::Vector2d& normal, double offset, double half_width, std::string_view colour, std::string_view name) {
+void Chart::band(const Eigen::Vector2d& normal, double offset, double half_width,
+                 std::string_view colour, std::string_view name) {
   const std::string style = fmt::format(R"(fill="{}" opacity=".18")", escaped(colour));
-  marks_ += fmt::format(R"(<polygon points="{}" {}/>)" "\n", slab(normal, {-offset - half_width, -offset + half_width}), style);
+  marks_ += fmt::format(R"(<polygon points="{}" {}/>)"
+                        "\n",
+                        slab(normal, {-offset - half_width, -offset + half_width}), style);
   add_legend(fmt::format(R"(<path d="M0 -6h20v12h-20z" {}/>)", style), name);
 }
 
@@ -175,7 +195,8 @@ std::string Chart::axes() const {
   for (const Tick& tick : ticks(y_.range)) {
     const double y = pixel({0, tick.value}).y();
     grid += fmt::format("M{} {:.1f}H{}", kLeft, y, kRight);
-    text += fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)", kLeft - 8, y + 4, tick.text);
+    text += fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)", kLeft - 8, y + 4,
+                        tick.text);
   }
   return fmt::format(
       R"svg(<path d="{0}" stroke="#e6e6e6"/>
@@ -194,8 +215,10 @@ std::string to_svg(std::span<const Chart> charts) {
   for (const Chart& chart : charts) height = std::max(height, kBottom + 80 + chart.legend_end_.y());
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
-      R"(font-family="sans-serif" font-size="12" fill="#222">)" "\n"
-      R"(<rect width="100%" height="100%" fill="#fff"/>)" "\n",
+      R"(font-family="sans-serif" font-size="12" fill="#222">)"
+      "\n"
+      R"(<rect width="100%" height="100%" fill="#fff"/>)"
+      "\n",
       Chart::kWidth * charts.size(), height);
   for (std::size_t i = 0; i < charts.size(); ++i) {
     svg += fmt::format("<g transform=\"translate({} 0)\">\n{}{}{}</g>\n", Chart::kWidth * i,

@@ -34,13 +34,17 @@ class Chart {
   /// `to_scale` widens one range, so that a unit is equally long on both axes.
   Chart(std::string title, Axis x, Axis y, bool to_scale = false);
 
-  /// Points beyond the axes are drawn as arrowheads on the frame. An empty name has no legend entry.
-  void dots(const PointsView<2>& points, std::string_view colour, std::string_view name, double radius = 3);
-  void line(const PointsView<2>& points, std::string_view colour, std::string_view name, bool dashed = false);
+  /// Points beyond the axes are drawn as arrowheads on the frame. An empty name has no legend
+  /// entry.
+  void dots(const PointsView<2>& points, std::string_view colour, std::string_view name,
+            double radius = 3);
+
   /// The line normal·p + offset = 0, across the whole chart.
-  void straight(const Eigen::Vector2d& normal, double offset, std::string_view colour, std::string_view name, bool dashed = false);
+  void straight(const Eigen::Vector2d& normal, double offset, std::string_view colour,
+                std::string_view name, bool dashed = false);
   /// The points with |normal·p + offset| ≤ `half_width`.
-  void band(const Eigen::Vector2d& normal, double offset, double half_width, std::string_view colour, std::string_view name);
+  void band(const Eigen::Vector2d& normal, double offset, double half_width,
+            std::string_view colour, std::string_view name);
 
  private:
   friend std::string to_svg(std::span<const Chart> charts);
@@ -48,7 +52,7 @@ class Chart {
   Eigen::Vector2d pixel(const Eigen::Vector2d& point) const;
   /// The corners of the part of the chart where normal·p lies in `range`.
   std::string slab(const Eigen::Vector2d& normal, Interval range) const;
-  void stroke(std::string_view corners, std::string_view colour, std::string_view name, bool dashed);
+
   void add_legend(std::string_view symbol, std::string_view name);
   std::string axes() const;
 

@@ -41,10 +41,10 @@ bool moves(WeightedFit& fit, std::span<const double> weights, double sigma) {
 
 }  // namespace
 
-double reweight(WeightedFit& fit, RobustLoss loss, std::optional<double> sigma) {
+double reweight(WeightedFit& fit, RobustLoss loss) {
   std::vector<double> weights(fit.residuals.size());
   for (int step = 0; step < kMostSteps; ++step) {
-    const double scale = sigma ? *sigma : median_sigma(fit);
+    const double scale = median_sigma(fit);
     std::ranges::transform(fit.residuals, weights.begin(), [&](double residual) {
       const double size = std::abs(residual) / scale;
       return loss == RobustLoss::huber ? 1 / std::max(size / 1.345, 1.0)
@@ -52,7 +52,7 @@ double reweight(WeightedFit& fit, RobustLoss loss, std::optional<double> sigma) 
     });
     if (!moves(fit, weights, scale)) break;
   }
-  return sigma ? *sigma : median_sigma(fit);
+  return median_sigma(fit);
 }
 
 Memberships maximize_mixture(WeightedFit& fit, double sigma, bool known) {
@@ -70,7 +70,8 @@ Memberships maximize_mixture(WeightedFit& fit, double sigma, bool known) {
   Memberships result{sigma, std::vector<double>(fit.residuals.size())};
   double share = 0.5;
   for (int step = 0;; ++step) {
-    const double odds = (1 - share) / share * result.sigma * std::sqrt(2 * std::numbers::pi) / range;
+    const double odds =
+        (1 - share) / share * result.sigma * std::sqrt(2 * std::numbers::pi) / range;
     double mass = 0;
     double squares = 0;
     for (std::size_t i = 0; i < fit.residuals.size(); ++i) {

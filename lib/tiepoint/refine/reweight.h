@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,9 +22,9 @@ struct WeightedFit {
 /// 95% as efficient as least squares on Gaussian noise (Holland and Welsch 1977).
 enum class RobustLoss { huber, cauchy };
 
-/// Iteratively reweighted least squares, down to the nearest minimum. Returns sigma: the one that
-/// is given, or else that which the median residual implies.
-double reweight(WeightedFit& fit, RobustLoss loss, std::optional<double> sigma);
+/// Iteratively reweighted least squares, down to the nearest minimum. Sigma is what the median
+/// residual implies at each step; the last one is returned.
+double reweight(WeightedFit& fit, RobustLoss loss);
 
 struct Memberships {
   double sigma = 0;

@@ -13,6 +13,8 @@ std::unique_ptr<Command> match_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> fit_command();
 std::unique_ptr<Command> register_command();
+std::unique_ptr<Command> rigid_command();
+std::unique_ptr<Command> absolute_pose_command();
 std::unique_ptr<Command> trials_command();
 
 }  // namespace tiepoint::app
@@ -31,6 +33,8 @@ int main(int argc, char** argv) {
            compare_command,
            fit_command,
            register_command,
+           rigid_command,
+           absolute_pose_command,
            trials_command,
        }) {
     commands.push_back(make());

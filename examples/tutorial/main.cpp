@@ -48,7 +48,7 @@ void print_methods(const Data& data) {
 
 int main(int argc, char** argv) {
   print_trials();
-  const Data data = two_lines(3);
+  const Data data = two_lines(6);
   print_methods(data);
 
   const std::vector<Improvement> steps = watch_search(data, 0);

@@ -41,7 +41,7 @@ TEST(Tutorial, OnlyASearchEscapesOutliersThatAgree) {
 }
 
 TEST(Tutorial, TheTrialCountFallsAsTheConsensusGrows) {
-  const std::vector<Improvement> steps = watch_search(two_lines(3), 0);
+  const std::vector<Improvement> steps = watch_search(two_lines(6), 0);
   EXPECT_EQ(steps.front().required, 1000);
   EXPECT_TRUE(std::ranges::is_sorted(steps, std::greater(), &Improvement::required));
   EXPECT_GE(steps.back().inliers, 28);

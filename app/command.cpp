@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <list>
+#include <opencv2/core/utility.hpp>
 
 #include "config.h"
 #include "report.h"
@@ -45,6 +46,14 @@ std::string describe(const std::optional<double>* field) {
 }
 std::string describe(const auto* field) { return fmt::format("NUMBER [{}]", *field); }
 
+/// Leaves out the "{false}" that CLI11 prints after each negative flag.
+struct HelpFormatter : CLI::Formatter {
+  std::string make_option_name(const CLI::Option* option, bool positional) const override {
+    const std::string name = Formatter::make_option_name(option, positional);
+    return name.substr(0, name.find('{'));
+  }
+};
+
 /// A command and its part of the parser. Flags are assigned last, so that they override the file.
 class Subcommand {
  public:
@@ -70,6 +79,7 @@ class Subcommand {
       if (flags_[i]->count() > 0) assign(usage_.settings[i], flags_[i]->results().back());
     }
     command_.threads = thread_count(command_.threads);
+    if (command_.threads < thread_count(0)) cv::setNumThreads(command_.threads);
     return print(command_.run(), json_);
   }
 
@@ -107,6 +117,7 @@ int run_command_line(const Commands& commands, int argc, char** argv) {
   CLI::App program("Robust geometry from photos and noisy data.", "tiepoint");
   program.set_version_flag("--version", "tiepoint " TIEPOINT_VERSION);
   program.require_subcommand(0, 1);
+  program.formatter(std::make_shared<HelpFormatter>());
   program.get_formatter()->column_width(34);
   program.footer(
       "Example:\n  tiepoint stitch left.jpg right.jpg -o panorama.jpg\n\n"

@@ -1,5 +1,7 @@
 #include "tiepoint/features/scale_space.h"
 
+#include <sys/mman.h>
+
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
@@ -30,6 +32,16 @@ constexpr int kMostRadius = 10;
 constexpr int kUnroll = 4;
 
 float sigma_of(float scale) { return kBaseSigma * std::exp2(scale / kScalesPerOctave); }
+
+/// In huge pages where Linux grants them: faulting in small ones takes half as long as the blurs.
+std::int16_t* allocate(std::size_t count) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  const std::size_t bytes = hwy::RoundUpTo(sizeof(std::int16_t) * (count + 1), kHugePage);
+  void* memory = std::aligned_alloc(kHugePage, bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return static_cast<std::int16_t*>(memory);
+}
 
 /// The centre and one side of a Gaussian, in units of 2⁻¹⁵ that sum to exactly one.
 std::vector<std::int16_t> gaussian(float sigma) {
@@ -218,7 +230,7 @@ void build_layers(const GreyView& picture, ScaleSpace& space) {
       space.layers.push_back({total, width, height, stride, step});
     }
   }
-  space.values = std::make_unique_for_overwrite<std::int16_t[]>(total);
+  space.values.reset(allocate(total));
   std::int16_t* values = space.values.get();
   for (std::size_t i = 0; i < space.layers.size(); ++i) {
     const Layer* layer = &space.layers[i];

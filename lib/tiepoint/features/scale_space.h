@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -46,7 +47,7 @@ struct ScaleSpace {
   std::vector<Blob> find_blobs(float contrast) const;
 
   std::vector<Layer> layers;
-  std::unique_ptr<std::int16_t[]> values;
+  std::unique_ptr<std::int16_t[], void (*)(void*)> values = {nullptr, std::free};
 };
 
 }  // namespace tiepoint

@@ -102,7 +102,7 @@ cv::Mat draw_matches(const Photo& a, const Photo& b, const Matches& matches,
     photo.pixels.copyTo(picture(panels[i].place), photo.mask);
   });
 
-  std::vector<Group> groups = {{"inliers", {70, 255, 130}, 110}, {"outliers", {255, 60, 70}, 260}};
+  std::vector<Group> groups = {{"inliers", {70, 255, 130}, 90}, {"outliers", {255, 60, 70}, 400}};
   if (inliers.empty()) groups = {{"matches", {255, 220, 50}, 110}};
   for (int row = 0; row < matches.a.rows(); ++row) {
     groups[inliers.empty() || inliers[row] ? 0 : 1].rows.push_back(row);

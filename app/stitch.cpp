@@ -6,7 +6,7 @@
 #include "progress_bar.h"
 #include "report.h"
 #include "tiepoint/stitch/alignment_file.h"
-#include "tiepoint/stitch/report.h"
+#include "tiepoint/stitch/outputs.h"
 
 namespace tiepoint::app {
 namespace {
@@ -56,74 +56,50 @@ Report report_on(const Panorama& panorama, const Path& output) {
 class StitchCommand : public Command {
  public:
   Usage usage() override {
-    return {
-        "stitch",
-        "Join overlapping photos into a panorama",
-        "tiepoint stitch assets/panorama-left.jpg assets/panorama-right.jpg -o panorama.jpg\n"
-        "tiepoint stitch holiday/ -o panorama.tif --crop --report panorama.html",
-        {{"PHOTO", &inputs_, "Photos or folders of photos, in any order", true},
-         {"-o,--output", &output_, "The panorama: .jpg, .png, .tif, .webp, .heic or .avif", true},
-         {"--mask", &masks_,
-          "Picture that is black where a photo is to be ignored; once for all photos, or once "
-          "for each"},
-         {"--layers", &layers_, "Folder for each warped photo, as a PNG of the whole canvas"},
-         {"--report", &report_, "HTML page with the result, seams, matches and errors"},
-         {"--save-alignment", &alignment_out_, "JSON file to keep the alignment in"},
-         {"--alignment", &alignment_in_, "Saved alignment to use instead of matching"}},
-        settings(options_) + settings(saving_)};
+    return {"stitch",
+            "Join overlapping photos into a panorama",
+            "tiepoint stitch assets/panorama-left.jpg assets/panorama-right.jpg -o panorama.jpg\n"
+            "tiepoint stitch holiday/ -o panorama.tif --crop --report panorama.html",
+            {{"PHOTO", &inputs_, "Photos or folders of photos, in any order", true},
+             {"-o,--output", &outputs_.panorama,
+              "The panorama: .jpg, .png, .tif, .webp, .heic or .avif", true},
+             {"--mask", &masks_,
+              "Picture that is black where a photo is to be ignored; once for all photos, or once "
+              "for each"},
+             {"--layers", &outputs_.layers,
+              "Folder for each warped photo, as a PNG of the whole canvas"},
+             {"--report", &outputs_.report, "HTML page with the result, seams, matches and errors"},
+             {"--save-alignment", &outputs_.alignment, "JSON file to keep the alignment in"},
+             {"--alignment", &alignment_, "Saved alignment to use instead of matching"}},
+            settings(options_) + settings(outputs_.options)};
   }
 
   Report run() override {
     options_.threads = threads;
-    saving_.validate();
+    if (outputs_.panorama.empty()) throw std::invalid_argument("--output is empty; name a file");
     const std::vector<Path> files = list_photos(inputs_);
-    check_outputs(files);
+    std::vector<Path> read = {alignment_, config};
+    read.insert(read.end(), files.begin(), files.end());
+    read.insert(read.end(), masks_.begin(), masks_.end());
+    outputs_.check(read, static_cast<int>(files.size()));
     const std::vector<Photo> photos = open_photos(files, masks_);
 
     ProgressBar bar;
     const Progress progress = [&](std::string_view stage, double share) { bar.show(stage, share); };
-    const Panorama panorama =
-        alignment_in_.empty() ? stitch(photos, options_, progress)
-                              : stitch(photos, read_alignment(alignment_in_), options_, progress);
-    if (panorama.ok()) {
-      panorama.write(output_, saving_, progress);
-      if (!alignment_out_.empty()) write_alignment(alignment_out_, panorama.alignment);
-      if (!layers_.empty()) panorama.write_layers(layers_, progress);
-    }
-    if (!report_.empty()) write_file(report_, report_html(panorama));
+    const Panorama panorama = alignment_.empty()
+                                  ? stitch(photos, options_, progress)
+                                  : stitch(photos, read_alignment(alignment_), options_, progress);
+    outputs_.write(panorama, progress);
     bar.clear();
-    return report_on(panorama, output_);
+    return report_on(panorama, outputs_.panorama);
   }
 
  private:
-  /// No output may be an input or another output.
-  void check_outputs(const std::vector<Path>& files) const {
-    std::vector<Path> inputs = files;
-    inputs.insert(inputs.end(), masks_.begin(), masks_.end());
-    inputs.insert(inputs.end(), {alignment_in_, config});
-    check_photo_output(output_, inputs);
-    check_output(report_, inputs);
-    check_output(alignment_out_, inputs);
-    std::vector<Path> outputs = {output_, report_, alignment_out_};
-    if (!layers_.empty()) {
-      check_layers(layers_, static_cast<int>(files.size()), inputs);
-      outputs.push_back(layers_);
-      for (int i = 0; i < std::ssize(files); ++i) outputs.push_back(layer_path(layers_, i));
-    }
-    for (std::size_t i = 0; i < 3; ++i) {
-      for (std::size_t j = i + 1; j < outputs.size(); ++j) check_distinct(outputs[i], outputs[j]);
-    }
-  }
-
   std::vector<Path> inputs_;
   std::vector<Path> masks_;
-  Path output_;
-  Path layers_;
-  Path report_;
-  Path alignment_out_;
-  Path alignment_in_;
+  Path alignment_;
   StitchOptions options_;
-  SaveOptions saving_;
+  StitchOutputs outputs_;
 };
 
 }  // namespace

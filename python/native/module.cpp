@@ -6,6 +6,7 @@ void bind_estimators(nanobind::module_& module);
 void bind_fits(nanobind::module_& module);
 void bind_two_view(nanobind::module_& module);
 void bind_clouds(nanobind::module_& module);
+void bind_stitch(nanobind::module_& module);
 
 }  // namespace tiepoint::python
 
@@ -17,5 +18,6 @@ NB_MODULE(_native, module) {
 #ifndef TIEPOINT_ESTIMATORS_ONLY
   bind_two_view(module);
   bind_clouds(module);
+  bind_stitch(module);
 #endif
 }

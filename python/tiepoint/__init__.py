@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ._native import (
     AbsolutePoseEstimate,
+    Alignment,
     Estimate,
     HyperplaneEstimate,
     Matches,
@@ -36,6 +37,7 @@ from ._native import (
 )
 from .clouds import Planes, Registration, find_planes, read_cloud, register_clouds
 from .matching import AllMatches, match_all
+from .panorama import LeftOut, Panorama, PlacedPhoto, stitch
 
 if TYPE_CHECKING:
     from .regressor import RobustRegressor as RobustRegressor
@@ -52,13 +54,17 @@ else:
 
 __all__ = [
     "AbsolutePoseEstimate",
+    "Alignment",
     "AllMatches",
     "Estimate",
     "HyperplaneEstimate",
+    "LeftOut",
     "Matches",
     "MatrixEstimate",
+    "Panorama",
     "PhotoMatrixEstimate",
     "PhotoPoseEstimate",
+    "PlacedPhoto",
     "Planes",
     "Pose",
     "Registration",
@@ -87,5 +93,6 @@ __all__ = [
     "read_cloud",
     "register_clouds",
     "required_trials",
+    "stitch",
     "triangulate",
 ]

@@ -215,3 +215,54 @@ def photos_in(folder: _Path, /) -> list[os.PathLike[str]]: ...
 def match_all(
     photos: list[PhotoLike], mask: PhotoLike | None, neighbours: int, options: object
 ) -> tuple[dict[tuple[int, int], Matches], dict[int, str]]: ...
+
+@type_check_only
+class StitchOptions(TypedDict, total=False):
+    projection: Literal["auto", "plane", "cylinder", "sphere"]
+    motion: Literal["auto", "turning", "flat"]
+    scale: float
+    crop: bool
+    local_warp: bool
+    even_exposure: bool
+    strict: bool
+    threshold: float | None
+    seed: int
+    cache_megabytes: int
+    features: Literal["sift", "orb"]
+    max_features: int
+    detect_megapixels: float
+    ratio: float
+    quality: int
+    keep_location: bool
+    threads: int
+
+class Alignment:
+    motion: Literal["turning", "flat"]
+    projection: Literal["plane", "cylinder", "sphere"]
+    size: tuple[int, int]
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Alignment: ...
+    def save(self, path: str | os.PathLike[str]) -> None: ...
+    def to_panorama(self, photo: int | str | os.PathLike[str], points: ArrayLike) -> _Floats: ...
+    def to_photo(self, photo: int | str | os.PathLike[str], points: ArrayLike) -> _Floats: ...
+
+_Placed: TypeAlias = tuple[int, str, _Floats | None, _Floats | None, float | None, float]
+
+def list_photos(inputs: Sequence[object], /) -> list[os.PathLike[str]]: ...
+def stitch(
+    photos: list[object],
+    masks: list[object],
+    files: Sequence[object],
+    outputs: Sequence[object],
+    alignment: Alignment | None,
+    alpha: bool,
+    progress: object,
+    options: object,
+) -> tuple[
+    _Status,
+    str,
+    NDArray[np.uint8] | NDArray[np.uint16] | None,
+    list[_Placed],
+    list[tuple[int, str, str]],
+    Alignment | None,
+]: ...

@@ -60,7 +60,6 @@ struct Taps {
   alignas(64) std::int32_t first[2][kPaddedWidth];
   alignas(64) Row factors[2][4];
   alignas(64) Row weight;
-  alignas(64) Row squared_radius;
 };
 
 /// Catmull-Rom's spline, which passes through the pixels.
@@ -79,7 +78,6 @@ HWY_INLINE void place_taps(V position, int axis, int x, Taps& taps) {
 HWY_INLINE void locate(const Run& run, const Edges& edges, V down, int count, Taps& taps) {
   const V half_width = all(0.5F * run.width);
   const V half_height = all(0.5F * run.height);
-  const V per_radius = all(1) / (half_width * half_width + half_height * half_height);
   for (int x = 0; x < count; x += kLanes) {
     const V u = edges.at(kX, x, down);
     const V v = edges.at(kY, x, down);
@@ -89,8 +87,6 @@ HWY_INLINE void locate(const Run& run, const Edges& edges, V down, int count, Ta
     // Squaring narrows the feather.
     const V weight = edges.at(kWeight, x, down);
     hn::Store(hn::IfThenElseZero(inside, weight * weight), d, taps.weight + x);
-    hn::Store(hn::IfThenElseZero(inside, (right * right + below * below) * per_radius), d,
-              taps.squared_radius + x);
     place_taps(hn::IfThenElseZero(inside, u), 0, x, taps);
     place_taps(hn::IfThenElseZero(inside, v), 1, x, taps);
   }
@@ -173,12 +169,10 @@ HWY_INLINE void accumulate(const Run& run, const Edges& edges, V down, const Tap
       weight = hn::IfThenElseZero(channels[Colours] > all(white / 2), weight);
       unit = all(1) / hn::Max(channels[Colours], all(white / 2));
     }
-    const V r2 = hn::Load(d, taps.squared_radius + x);
-    const V lift = hn::MulAdd(all(tone.vignetting[1]), r2, all(tone.vignetting[0])) * r2;
-    const V falloff = hn::MulAdd(hn::MulAdd(lift, all(0.5F), all(1)), lift, all(1));
+    const V local_gain = edges.at(kGain, x, down);
     for (int k = 0; k < Colours; ++k) {
       const V value = hn::Min(hn::Max(channels[k] * unit, hn::Zero(d)), all(1));
-      const V gain = falloff * all(tone.gain[k]);
+      const V gain = local_gain * all(tone.gain[k]);
       const V toned =
           gain * value / hn::MulAdd((gain - all(1)) * all(tone.shoulder), value, all(1));
       float* sum = sums[k] + first + x;

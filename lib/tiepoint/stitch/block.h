@@ -21,7 +21,7 @@ struct Block {
 };
 
 /// What is interpolated between the nodes.
-enum Field { kX, kY, kWeight, kCorrection, kFields = kCorrection + 3 };
+enum Field { kX, kY, kWeight, kGain, kCorrection, kFields = kCorrection + 3 };
 
 /// A run of cells of one photo, within a block.
 struct Run {

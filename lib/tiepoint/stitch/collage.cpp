@@ -106,6 +106,7 @@ Layer make_layer(const Source& source, const Placement& photo, const Collage& co
   layer.nodes = nodes_of(photo, collage);
   if (layer.nodes.empty()) layer.nodes = {0, 0, 2, 2};
   layer.where = positions(photo, collage, layer.nodes);
+  layer.gain = cv::Mat1f(layer.nodes.size(), 1);
   const double scale = magnification(photo, collage.canvas);
   layer.cell_width = collage.cell / scale;
   sample_preview(layer, source, layer.cell_width);
@@ -131,11 +132,9 @@ float Layer::squared_radius(cv::Point node) const {
 }
 
 cv::Vec3f Layer::toned(cv::Vec3f value, cv::Point node) const {
-  const float r2 = std::min(squared_radius(node), 1.0F);
-  const float lift = (tone.vignetting[0] + tone.vignetting[1] * r2) * r2;
   for (int k = 0; k < 3; ++k) {
-    const float gain = tone.gain[k] * (1 + lift + lift * lift / 2);
-    value[k] *= gain / (1 + tone.shoulder * (gain - 1) * value[k]);
+    const float total = tone.gain[k] * gain(node);
+    value[k] *= total / (1 + tone.shoulder * (total - 1) * value[k]);
   }
   return value;
 }

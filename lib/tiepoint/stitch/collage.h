@@ -25,6 +25,8 @@ struct Layer {
   cv::Mat1b covers;
   /// The photo's colour around the node, from 0 to 1. Kept only until the seams are found.
   cv::Mat3f colour;
+  /// A further gain that varies over the photo, above all against vignetting.
+  cv::Mat1f gain;
   /// The photo's share of the result, and what is added to it to hide the seams.
   cv::Mat1f weight;
   cv::Mat3f correction;
@@ -33,7 +35,7 @@ struct Layer {
   float white() const { return pixels.mat().depth() == CV_8U ? 255 : 65535; }
   /// The squared distance of a node from the photo's centre, in half diagonals.
   float squared_radius(cv::Point node) const;
-  /// A colour at a node, after `tone`.
+  /// A colour at a node, after `tone` and `gain`.
   cv::Vec3f toned(cv::Vec3f value, cv::Point node) const;
 };
 
@@ -51,6 +53,7 @@ struct Collage {
 
   /// A column of nodes, brought within the canvas.
   int wrapped(int column) const {
+    if (column >= 0 && column < owner.cols) return column;
     return canvas.wraps ? (column % owner.cols + owner.cols) % owner.cols : column;
   }
   /// Where a layer's matrices keep a node of the canvas, if its rectangle holds the node.
@@ -75,7 +78,8 @@ struct Collage {
 Collage arrange(std::span<const Source> sources, std::span<const Placement> photos,
                 const Canvas& canvas, int threads);
 
-/// Sets each layer's `tone` so that the overlaps agree, and applies it to its `colour`.
+/// Sets each layer's `tone` and `gain` so that the overlaps agree, and applies them to its
+/// `colour`.
 void even_exposure(Collage& collage, int threads);
 
 /// Sets `owner`, so that seams run where the photos agree.

@@ -1,6 +1,7 @@
 // Gains for each photo and channel, and one vignetting curve, by robust least squares on the
 // overlaps (after Goldman and Chen 2005).
 #include <Eigen/SparseCholesky>
+#include <opencv2/core.hpp>
 
 #include "tiepoint/core/parallel.h"
 #include "tiepoint/stitch/collage.h"
@@ -76,7 +77,8 @@ std::vector<Sample> sample_overlap(const Collage& collage, const Layer& a, const
   return samples;
 }
 
-/// The log gains, three to a photo, then the two terms of the vignetting.
+/// The log gains, three to a photo, then the factors of r² and r⁴ in the log of the gain that
+/// undoes vignetting.
 struct Solution {
   float shoulder = 0;
   Eigen::VectorXd unknowns = {};
@@ -147,12 +149,48 @@ Solution solve(const std::vector<Overlap>& overlaps, int photos, float shoulder,
   return solution;
 }
 
-void apply_tone(Layer& layer) {
-  for (int y = 0; y < layer.nodes.height; ++y) {
-    for (int x = 0; x < layer.nodes.width; ++x) {
-      if (layer.covers(y, x) != 0) layer.colour(y, x) = layer.toned(layer.colour(y, x), {x, y});
+/// The log of a gain, the same for all photos at each node, that takes back most of any very large
+/// one. A full turn may span more light than a picture can; this keeps the sunny side from burning
+/// out and the shaded side from drowning, by a change too gradual to see.
+cv::Mat1f relief(const Collage& collage, const Eigen::VectorXf& log_gains) {
+  constexpr float kLargestLogGain = 0.45F;
+  cv::Mat2f sums(collage.owner.size(), cv::Vec2f(0, 1e-9F));
+  for (int i = 0; i < std::ssize(collage.layers); ++i) {
+    const float wanted = log_gains.segment<3>(3 * i).mean();
+    const cv::Vec2f term(std::clamp(wanted, -kLargestLogGain, kLargestLogGain) - wanted, 1);
+    const cv::Rect nodes = collage.layers[i].nodes;
+    const auto bell = [](int at, int side) {
+      const float along = (2.0F * at + 1) / side - 1;
+      return (1 - along * along) * (1 - along * along);
+    };
+    const cv::Rect reach = nodes - cv::Point(nodes.size() / 8) + nodes.size() / 4;
+    for (int x = 0; x < reach.width; ++x) {
+      const int column = collage.wrapped(reach.x + x);
+      if (column < 0 || column >= sums.cols) continue;
+      for (int y = std::max(0, reach.y); y < std::min(sums.rows, reach.br().y); ++y) {
+        sums(y, column) += term * (bell(x, reach.width) * bell(y - reach.y, reach.height));
+      }
     }
   }
+  cv::Mat1f parts[2];
+  cv::split(sums, parts);
+  return parts[0] / parts[1];
+}
+
+void apply_tone(const Collage& collage, Layer& layer, const Eigen::Vector2f& vignetting,
+                const cv::Mat1f& relief) {
+  const auto each_node = [&](auto visit) {
+    for (int y = 0; y < layer.nodes.height; ++y) {
+      for (int x = 0; x < layer.nodes.width; ++x) visit(cv::Point(x, y));
+    }
+  };
+  each_node([&](cv::Point at) {
+    const float r2 = std::min(layer.squared_radius(at), 1.0F);
+    layer.gain(at) = (vignetting[0] + vignetting[1] * r2) * r2 +
+                     relief(layer.nodes.y + at.y, collage.wrapped(layer.nodes.x + at.x));
+  });
+  cv::exp(layer.gain, layer.gain);
+  each_node([&](cv::Point at) { layer.colour(at) = layer.toned(layer.colour(at), at); });
 }
 
 }  // namespace
@@ -195,12 +233,12 @@ void even_exposure(Collage& collage, int threads) {
   constexpr double kUnseen = 0.008;
   if (best.unknowns.cwiseAbs().maxCoeff() < kUnseen || untouched < 1.1 * best.cost) return;
   const Eigen::VectorXf unknowns = best.unknowns.cast<float>();
+  const cv::Mat1f shared = relief(collage, unknowns);
   parallel_for(count, threads, [&](int i) {
     Layer& layer = collage.layers[i];
     for (int k = 0; k < 3; ++k) layer.tone.gain[k] = std::exp(unknowns[3 * i + k]);
     layer.tone.shoulder = best.shoulder;
-    layer.tone.vignetting = {unknowns[3 * count], unknowns[3 * count + 1]};
-    apply_tone(layer);
+    apply_tone(collage, layer, unknowns.tail<2>(), shared);
   });
 }
 

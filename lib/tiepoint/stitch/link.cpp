@@ -106,7 +106,8 @@ std::optional<Consensus> find_consensus(const Matches& matches, const RansacOpti
 std::optional<Consensus> find_common_shift(const Matches& matches, double threshold) {
   const Points<2> shifts = matches.b - matches.a;
   const auto sharing = [&](Eigen::Index row) {
-    return (shifts.rowwise() - shifts.row(row)).rowwise().squaredNorm().array() < threshold * threshold;
+    return (shifts.rowwise() - shifts.row(row)).rowwise().squaredNorm().array() <
+           threshold * threshold;
   };
   Eigen::Index most = 1;
   std::optional<Consensus> best;
@@ -245,13 +246,17 @@ std::optional<Link> find_link(const Landmarks& a, const Landmarks& b,
   if (hunch) consensus = find_common_shift(matches, *search.threshold / 2);
   if (!consensus) return {};
   const Matrix3d& b_from_a = consensus->b_from_a;
-  const Shifts shifts = grow(matches, consensus->inliers, b_from_a, hunch ? 0 : kMostRounds, diagonal);
+  const Shifts shifts =
+      grow(matches, consensus->inliers, b_from_a, hunch ? 0 : kMostRounds, diagonal);
   if (shifts.empty()) return {};
 
   const std::vector<Tie> tried = guesses(shifts, a, b, b_from_a, diagonal);
   const auto aligned = align_ties(a.pyramid, b.pyramid, tried, Shape::known, 1);
   link.matches = without_strays(aligned, b_from_a, diagonal);
-  if (link.count() < kFewestMatches) return {};
+  // Imprecise features of an overlay may have slipped through; their patches show it.
+  const auto moves =
+      (link.matches.a - link.matches.b).rowwise().norm().array() >= kStill * diagonal / 2;
+  if ((link.same_view ? link.count() : moves.count()) < kFewestMatches) return {};
   const double agreement = link.count() / fair_tries(tried, aligned, a.pyramid);
   if (agreement < (hunch ? kAmpleAgreement : kLeastAgreement)) return {};
   link.doubtful = agreement < kSureAgreement;

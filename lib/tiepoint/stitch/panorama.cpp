@@ -68,19 +68,6 @@ Path layer_path(const Path& folder, int index) {
   return folder / fmt::format("layer-{:04}.png", index + 1);
 }
 
-void check_layers(const Path& folder, int count, std::span<const Path> inputs) {
-  std::error_code ignored;
-  if (std::filesystem::exists(folder, ignored)) {
-    for (int i = 0; i < count; ++i) check_output(layer_path(folder, i), inputs);
-    return;
-  }
-  Path first_new = std::filesystem::absolute(folder).lexically_normal();
-  while (!std::filesystem::exists(first_new.parent_path(), ignored)) {
-    first_new = first_new.parent_path();
-  }
-  check_output(first_new);
-}
-
 std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks) {
   if (masks.size() > 1 && masks.size() != files.size()) {
     throw std::invalid_argument(

@@ -50,6 +50,7 @@ bool add_layer(const Layer& layer, cv::Point corner, int cell, bool alone, Block
       const cv::Point node = corner + cv::Point(first + k, edge);
       run.nodes[edge][kX][k] = layer.where(node)[0];
       run.nodes[edge][kY][k] = layer.where(node)[1];
+      run.nodes[edge][kGain][k] = layer.gain(node);
       run.nodes[edge][kWeight][k] = alone ? 1 : layer.weight(node);
       for (int c = 0; c < 3 && !alone; ++c) {
         run.nodes[edge][kCorrection + c][k] = layer.correction(node)[c];

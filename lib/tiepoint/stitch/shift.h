@@ -30,13 +30,14 @@ inline std::pair<Eigen::Vector2d, double> local_shift(const Shifts& shifts,
       nearest[slot] = nearest[slot - 1];
     nearest[slot] = {distance, i};
   }
-  const auto found = std::max<long>(1, std::ranges::count_if(nearest, [](auto n) { return n.first < kFar; }));
+  const auto found =
+      std::max<long>(1, std::ranges::count_if(nearest, [](auto n) { return n.first < kFar; }));
   Eigen::Vector2d median;
   for (int axis = 0; axis < 2; ++axis) {
     std::array<double, kNeighbours> values;
     for (int k = 0; k < kNeighbours; ++k) {
- values[k] = k < found ? shifts[nearest[k].second].by[axis] : kFar;
-}
+      values[k] = k < found ? shifts[nearest[k].second].by[axis] : kFar;
+    }
     std::ranges::sort(values);
     median[axis] = values[found / 2];
   }

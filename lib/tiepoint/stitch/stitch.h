@@ -85,9 +85,6 @@ std::vector<Path> list_photos(std::span<const Path> inputs);
 /// Opens `files` with no mask, one mask for all, or one for each. An empty path is no mask.
 std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks = {});
 
-/// Throws `FileError` unless the layers of `count` photos can be written, and spare `inputs`.
-void check_layers(const Path& folder, int count, std::span<const Path> inputs);
-
 /// Where `write_layers` puts the photo that was given at `index`.
 Path layer_path(const Path& folder, int index);
 

@@ -11,8 +11,6 @@ namespace tiepoint::stitching {
 struct Tone {
   std::array<float, 3> gain = {1, 1, 1};
   float shoulder = 0;
-  /// The log of a further gain is vignetting[0] r² + vignetting[1] r⁴, with r in half diagonals.
-  std::array<float, 2> vignetting = {};
 };
 
 }  // namespace tiepoint::stitching

@@ -17,15 +17,17 @@ using Table = Points<Eigen::Dynamic>;
 Table sloped(Generator& random, int rows, int outliers, double sigma, int x_columns = 1) {
   Table table = random.box(rows, x_columns + 1, 0, 10);
   for (int i = 0; i < rows; ++i) {
-    table(i, x_columns) = i < outliers ? random.uniform(-10, 20 + 5 * x_columns)
-                                       : 1 + table.row(i).head(x_columns).sum() / 2 + random.noise(sigma);
+    table(i, x_columns) = i < outliers
+                              ? random.uniform(-10, 20 + 5 * x_columns)
+                              : 1 + table.row(i).head(x_columns).sum() / 2 + random.noise(sigma);
   }
   return table;
 }
 
 Fit<Regression> regress(const Table& table, const FitOptions& options = {}) {
   const auto last = table.col(table.cols() - 1);
-  return fit_regression(table.leftCols(table.cols() - 1), std::vector<double>(last.begin(), last.end()), options);
+  return fit_regression(table.leftCols(table.cols() - 1),
+                        std::vector<double>(last.begin(), last.end()), options);
 }
 
 double slope_error(const Fit<Regression>& fit) {
@@ -48,13 +50,15 @@ TEST(Regression, LabelsRowsByTheirResidualUnderTheModel) {
   Table table = sloped(random, 5000, 1500, 0.2, 3);
   table(7, 1) = NAN;
   table(4000, 3) = HUGE_VAL;
-  for (const Method method : {Method::ransac, Method::least_squares, Method::huber, Method::cauchy, Method::em}) {
+  for (const Method method :
+       {Method::ransac, Method::least_squares, Method::huber, Method::cauchy, Method::em}) {
     const auto fit = regress(table, {.method = method});
     ASSERT_TRUE(fit.ok());
     EXPECT_EQ(fit.skipped, 2);
     EXPECT_THAT((std::array{fit.residuals[7], fit.residuals[4000]}), Each(IsNan()));
     for (int i = 8; i < 4000; i += 7) {
-      const double predicted = table.row(i).head(3).dot(fit.model->coefficients) + fit.model->intercept;
+      const double predicted =
+          table.row(i).head(3).dot(fit.model->coefficients) + fit.model->intercept;
       ASSERT_NEAR(fit.residuals[i], std::abs(table(i, 3) - predicted), 1e-12);
       ASSERT_EQ(fit.inliers[i], fit.residuals[i] <= fit.threshold);
     }
@@ -95,6 +99,15 @@ TEST(Regression, KeepsAllOfAWeakTrendOrAHandfulOfRows) {
   EXPECT_GT(regress(sloped(random, 400, 0, 3)).inlier_count, 385);
   EXPECT_EQ(regress(sloped(random, 5, 0, 0.05)).inlier_count, 5);
   EXPECT_LT(slope_error(regress(sloped(random, 2, 0, 0))), 1e-12);
+}
+
+TEST(LinearFits, FindTheGrossErrorAmongAFewWholeNumbers) {
+  EXPECT_EQ(regress(Table{{1, 2}, {2, 4}, {3, 6}, {4, 8}, {5, 30}}).inlier_count, 4);
+  EXPECT_EQ(regress(Table{{1, 2}, {2, 4.1}, {3, 5.9}}).inlier_count, 3);
+  // The example of Fischler and Bolles 1981, where dropping the worst residual goes wrong.
+  const Table points{{0, 0}, {1, 1}, {2, 2}, {3, 2}, {3, 3}, {4, 4}, {10, 2}};
+  EXPECT_THAT(fit_hyperplane(points, {{.threshold = 0.8}}).inliers,
+              ::testing::ElementsAre(1, 1, 1, 1, 1, 1, 0));
 }
 
 TEST(Regression, ReweightsWhereSamplingWouldTakeTooLong) {
@@ -161,7 +174,8 @@ TEST(Hyperplane, IsFoundUprightAndInManyDimensions) {
   const auto line = fit_hyperplane(upright);
   EXPECT_EQ(line.inlier_count, 20);
   EXPECT_EQ(line.model->offset, -3);
-  EXPECT_NEAR(fit_hyperplane(sloped(random, 1500, 300, 0.01, 19)).model->normal[19], 1 / std::sqrt(5.75), 1e-3);
+  EXPECT_NEAR(fit_hyperplane(sloped(random, 1500, 300, 0.01, 19)).model->normal[19],
+              1 / std::sqrt(5.75), 1e-3);
 }
 
 TEST(Hyperplane, CountsAPileOfRepeatsOnce) {
@@ -178,8 +192,10 @@ TEST(LinearFits, RefuseDataWithoutStructure) {
     const int rows = 40 + 30 * seed;
     EXPECT_EQ(fit_hyperplane(random.box(rows, 2)).status, Status::no_consensus);
     EXPECT_EQ(fit_hyperplane(random.blob(rows, 3)).status, Status::no_consensus);
-    EXPECT_EQ(fit_hyperplane(random.box(rows, 2), {{.threshold = 0.02}}).status, Status::no_consensus);
-    EXPECT_EQ(fit_hyperplane(Table(random.box(rows, 2, 0, 6).array().floor())).status, Status::no_consensus);
+    EXPECT_EQ(fit_hyperplane(random.box(rows, 2), {{.threshold = 0.02}}).status,
+              Status::no_consensus);
+    EXPECT_EQ(fit_hyperplane(Table(random.box(rows, 2, 0, 6).array().floor())).status,
+              Status::no_consensus);
     const auto fit = regress(random.box(rows, 2));
     EXPECT_FALSE(fit.model);
     EXPECT_THAT(fit.inliers, Each(0));
@@ -203,7 +219,8 @@ TEST(LinearFits, NameWhatIsWrongWithACall) {
   EXPECT_THAT([] { fit_regression(Table::Ones(3, 1), std::vector<double>(2)); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("y has 2")));
   EXPECT_THROW(fit_hyperplane(Table::Ones(3, 1)), std::invalid_argument);
-  EXPECT_THROW(fit_hyperplane(Table::Ones(3, 3), {}, Facing{Eigen::Vector3d::Zero()}), std::invalid_argument);
+  EXPECT_THROW(fit_hyperplane(Table::Ones(3, 3), {}, Facing{Eigen::Vector3d::Zero()}),
+               std::invalid_argument);
 }
 
 }  // namespace

@@ -36,6 +36,14 @@ TEST(Rigid, FitsAScaleOnlyIfAsked) {
   EXPECT_FALSE(find_rigid(a, b).ok());
 }
 
+TEST(Rigid, IgnoresMissingReadingsAtTheOrigin) {
+  Generator random(4);
+  const Points<3> a = random.box(500, 3);
+  Points<3> b = moved(a, random.motion());
+  b.topRows(300).setZero();
+  EXPECT_EQ(find_rigid(a, b).inlier_count, 200);
+}
+
 TEST(Rigid, IsNeverAReflection) {
   Generator random(2);
   Points<3> a = random.box(60, 3);
@@ -59,14 +67,18 @@ TEST(Rigid, IsSolvedFromAFewControlPoints) {
 
 TEST(Rigid, RefusesPairsThatDetermineNoMotion) {
   Generator random(3);
-  const auto status = [](const Points<3>& a, const Points<3>& b) { return find_rigid(a, b).status; };
+  const auto status = [](const Points<3>& a, const Points<3>& b) {
+    return find_rigid(a, b).status;
+  };
   for (const int count : {10, 40, 200}) {
     EXPECT_EQ(status(random.box(count, 3), random.box(count, 3)), Status::no_consensus);
-    EXPECT_EQ(status(random.box(count, 3).replicate(5, 1), random.blob(count, 3).replicate(5, 1)), Status::no_consensus);
+    EXPECT_EQ(status(random.box(count, 3).replicate(5, 1), random.blob(count, 3).replicate(5, 1)),
+              Status::no_consensus);
   }
   const Points<3> line = random.box(50, 1) * Eigen::RowVector3d(1, 2, 3);
   EXPECT_EQ(status(line, line), Status::degenerate);
-  EXPECT_EQ(status(line + random.blob(50, 3, 0.002), line + random.blob(50, 3, 0.002)), Status::degenerate);
+  EXPECT_EQ(status(line + random.blob(50, 3, 0.002), line + random.blob(50, 3, 0.002)),
+            Status::degenerate);
   EXPECT_EQ(status(line.topRows(2), line.topRows(2)), Status::too_few_points);
   EXPECT_THROW(status(line, line.topRows(9)), std::invalid_argument);
 }

@@ -105,6 +105,8 @@ TEST(Table, SaysWhyAFileHoldsNoTable) {
   expect_refused(std::string("\xff\xfex\0,\0y\0", 8), "UTF-8");
   expect_refused("x,y\n1,5,2,5\n2,5,3,5\n", "2 names");
   expect_refused(std::string(2 << 20, '1'), "line 1");
+  EXPECT_THAT([] { Table("x,y\n1,\n2,\n", "t.csv").numbers(std::array{1}); },
+              ThrowsMessage<FileError>(HasSubstr("no row can be used; on line 2")));
   EXPECT_THAT([] { Table("x,X\n1,2\n", "t.csv").column("x "); },
               ThrowsMessage<FileError>(HasSubstr("1 and 2")));
   EXPECT_THAT([] { Table("x,y\n1,2\n", "t.csv").column("cost"); },

@@ -69,10 +69,12 @@ class Fitter {
   }
 
   /// The fit of `rows` by weights, which starts from `flat_` and keeps it up to date.
-  WeightedFit weighted_fit(const Rows& rows, const Piles* excluded) {
+  WeightedFit weighted_fit(const Rows& rows, const Weighting& prior) {
     WeightedFit fit{std::vector<double>(rows.count),
-                    [=, this](std::span<const double> weights, std::span<double> residuals) {
-                      const Weighting weighting{.weights = weights, .excluded = excluded};
+                    [=, this](std::span<double> weights, std::span<double> residuals) {
+                      for (std::size_t i = 0; i < prior.weights.size(); ++i)
+                        weights[i] *= prior.weights[i];
+                      const Weighting weighting{.weights = weights, .excluded = prior.excluded};
                       flat_ =
                           least_squares(moments(rows, flat_, weighting, threads_), task_.distance);
                       signed_residuals(rows, flat_, residuals, threads_);
@@ -93,6 +95,7 @@ class Fitter {
 
   void fit_by_loss() {
     const Moments all = fit_all(task_.rows, {});
+    if (!all.covariance.allFinite()) fit_.status = Status::degenerate;
     if (fit_.method == Method::least_squares) {
       const double variance = all.covariance(all.columns(), all.columns());
       fit_.sigma =
@@ -100,13 +103,13 @@ class Fitter {
                    std::sqrt(variance * all.weight / std::max(1.0, all.weight - freedoms_)));
       return;
     }
-    WeightedFit fit = weighted_fit(task_.rows, nullptr);
+    WeightedFit fit = weighted_fit(task_.rows, {});
     const RobustLoss loss = fit_.method == Method::huber ? RobustLoss::huber : RobustLoss::cauchy;
     fit_.sigma = reweight(fit, loss);
   }
 
   void fit_mixture() {
-    WeightedFit fit = weighted_fit(task_.rows, &sample_.piles);
+    WeightedFit fit = weighted_fit(task_.rows, {.excluded = &excluded_});
     Memberships found =
         maximize_mixture(fit, known_sigma_.value_or(fit_.sigma), known_sigma_.has_value());
     fit_.method = Method::em;
@@ -144,9 +147,12 @@ class Fitter {
     if (sample_.size() <= freedoms_ + 1 || (!too_large && sound > 0.3)) return {};
 
     // Rare columns need every row that has them.
-    const Rows rows = sound == 0 ? task_.rows : Rows(sample_.rows);
-    fit_all(rows, {.weights = sound == 0 ? std::span<const double>() : sample_.weights});
-    WeightedFit fit = weighted_fit(rows, nullptr);
+    const bool all = sound == 0 && !sample_.complete;
+    const Rows rows = all ? task_.rows : Rows(sample_.rows);
+    const Weighting prior = all ? Weighting() : Weighting{sample_.weights};
+    fit_all(rows, prior);
+    WeightedFit fit = weighted_fit(rows, prior);
+    fit.tolerance = 0.02;  // The refit to the inliers follows.
     reweight(fit, RobustLoss::huber);
     fit_.sigma = reweight(fit, RobustLoss::cauchy);
 
@@ -202,6 +208,7 @@ class Fitter {
     fit_.sigma = noise.sigma;
     fit_.status = verdict(subset, task_, flat_, noise, freedoms_, candidate.stands_out);
     const bool seen_all = sample_.complete && count == sample_.finite;
+    excluded_ = count < sample_.size() ? sample_.filled_in_rows() : sample_.piles;
     if (fit_.ok() && options_.refine && !seen_all) refit_to_all(noise);
   }
 
@@ -233,7 +240,7 @@ class Fitter {
     constexpr double kSettled = 0.01;
     for (int round = 0; round < kRounds; ++round) {
       const Moments all =
-          moments(task_.rows, flat_, {.gate = noise.reach, .excluded = &sample_.piles}, threads_);
+          moments(task_.rows, flat_, {.gate = noise.reach, .excluded = &excluded_}, threads_);
       flat_ = least_squares(all, task_.distance);
       const double moved =
           std::hypot(all.mean[all.columns()], all.spread(flat_.normal - all.flat.normal));
@@ -270,6 +277,8 @@ class Fitter {
   std::optional<double> threshold_;
   int freedoms_ = 0;
   bool sample_lacks_rank_ = false;
+  /// The rows that the fit that was found leaves out.
+  Piles excluded_;
   Flat flat_;
   Fit<Flat> fit_;
 };

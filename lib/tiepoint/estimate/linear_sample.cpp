@@ -111,9 +111,17 @@ struct Profile {
   bool floats = false;
 };
 
+/// The most repeats of a row that are in keeping with those of the others.
+int usual_repeats(const Draw& draw, int row) {
+  const auto others = static_cast<int>(draw.repeats.size()) - 1;
+  return others == 0 ? draw.finite : 4 * (draw.finite - draw.repeats[row]) / others;
+}
+
 Matrix with_repeats(const Draw& draw, int most, Random& random) {
   std::vector<int> order;
-  for (int i = 0; i < std::ssize(draw.repeats); ++i) order.insert(order.end(), draw.repeats[i], i);
+  for (int i = 0; i < std::ssize(draw.repeats); ++i) {
+    order.insert(order.end(), std::min(draw.repeats[i], usual_repeats(draw, i)), i);
+  }
   for (int i = 1; i < std::ssize(order); ++i) std::swap(order[i], order[random.below(i + 1)]);
   order.resize(std::min<std::size_t>(order.size(), most));
   return draw.rows(order, Eigen::all);
@@ -124,8 +132,7 @@ Piles piles_of(const Draw& draw) {
   const auto distinct = static_cast<int>(draw.repeats.size());
   std::vector<int> piles;
   for (int i = 0; i < distinct && piles.size() < kMost; ++i) {
-    const int others = draw.finite - draw.repeats[i];
-    if (distinct > 1 && draw.repeats[i] > 4 * others / (distinct - 1)) piles.push_back(i);
+    if (draw.repeats[i] > usual_repeats(draw, i)) piles.push_back(i);
   }
   return {draw.rows(piles, Eigen::all), Eigen::VectorXd::Zero(draw.rows.cols())};
 }
@@ -136,7 +143,8 @@ void remove_specks(Matrix& rows, Piles& piles) {
   constexpr int kProbes = 64;
   constexpr double kSize = 1.0 / 32;
   const Eigen::Array<float, Eigen::Dynamic, 3> few =
-      (rows.topRows(std::min<Eigen::Index>(rows.rows(), 384)).rowwise() - rows.row(0)).cast<float>();
+      (rows.topRows(std::min<Eigen::Index>(rows.rows(), 384)).rowwise() - rows.row(0))
+          .cast<float>();
   const Eigen::Index count = few.rows();
   if (count < kProbes) return;
   Piles specks{Matrix(0, 3), Eigen::VectorXd(3)};
@@ -149,7 +157,8 @@ void remove_specks(Matrix& rows, Piles& piles) {
   for (int probe = 0; probe < kProbes; ++probe) {
     int near = 0;
     for (int i = 0; i < count; ++i) {
-      near += (std::abs(few(i, 0) - few(probe, 0)) <= reach[0]) & (std::abs(few(i, 1) - few(probe, 1)) <= reach[1]) &
+      near += (std::abs(few(i, 0) - few(probe, 0)) <= reach[0]) &
+              (std::abs(few(i, 1) - few(probe, 1)) <= reach[1]) &
               (std::abs(few(i, 2) - few(probe, 2)) <= reach[2]);
     }
     if (near < 8 + count / 30 || specks.holds(&rows(probe, 0))) continue;
@@ -173,7 +182,8 @@ void remove_specks(Matrix& rows, Piles& piles) {
 /// Moves the rows with a stand-in response to the end, and counts them.
 int move_filled_in_last(Matrix& rows, const Profile& response) {
   const int others = response.count - response.mode_count;
-  if (response.mode_count < 4 || response.mode_count >= others || 4 * response.levels < 3 * others) {
+  if (response.mode_count < 4 || response.mode_count >= others ||
+      4 * response.levels < 3 * others) {
     return 0;
   }
   std::vector<int> order(rows.rows());
@@ -194,6 +204,8 @@ Matrix spread_over_steps(Matrix rows, std::span<const Profile> columns, Distance
     const Profile& column = columns[c];
     const bool wanted = distance == Distance::vertical ? c == rows.cols() - 1
                                                        : column.tied() || (grid && c == finest);
+    // In a handful of rows, exact agreement is too rare to be an accident of rounding.
+    if (column.count <= 12 && !column.tied()) continue;
     if (!wanted || column.step == 0 || 2 * column.mode_count > column.count) continue;
     for (double& value : rows.col(c)) value += column.step * random.uniform(-0.5, 0.5);
   }
@@ -225,7 +237,7 @@ LinearSample::LinearSample(const Rows& all, Distance distance, std::uint64_t see
   } else {
     rows = draw.rows.topRows(std::min<Eigen::Index>(wanted, draw.rows.rows()));
     piles = piles_of(draw);
- if (distance == Distance::perpendicular && all.columns == 3) remove_specks(rows, piles);
+    if (distance == Distance::perpendicular && all.columns == 3) remove_specks(rows, piles);
   }
   if (distance == Distance::vertical) filled_in = move_filled_in_last(rows, columns.back());
   spread_out = spread_over_steps(rows, columns, distance, random);
@@ -245,6 +257,12 @@ LinearSample::LinearSample(const Rows& all, Distance distance, std::uint64_t see
       weights[i] = std::min(weights[i], std::pow(kFarOut * column.spread / gap, 2));
     }
   }
+}
+
+Piles LinearSample::filled_in_rows() const {
+  Piles filled{rows.bottomRows(1), Eigen::VectorXd::Constant(rows.cols(), HUGE_VAL)};
+  filled.reach[rows.cols() - 1] = 0;
+  return filled;
 }
 
 double LinearSample::least_sigma(const Eigen::VectorXd& normal) const {

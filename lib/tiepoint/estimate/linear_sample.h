@@ -33,6 +33,8 @@ struct LinearSample {
   bool complete = false;
 
   int size() const { return static_cast<int>(rows.rows()); }
+  /// All rows with the response of those that are `filled_in`, of which there must be some.
+  Piles filled_in_rows() const;
   /// Noise below this, along a normal, is rounding.
   double least_sigma(const Eigen::VectorXd& normal) const;
 };

@@ -305,9 +305,13 @@ Candidate search_at_threshold(const Subset& subset, const LinearTask& task, doub
   const double probability =
       std::erf(threshold / all.spread(found.flat.normal) / std::numbers::sqrt2);
   const auto inliers = static_cast<int>(subset.near(found.flat, threshold).rows.rows());
+  // A few rows prove little against chance. There the caller's word on the noise has to do.
+  const bool most_of_few =
+      count < 30 && inliers >= size + 2 && 3 * inliers > 2 * count && probability < 0.6;
   found.stands_out =
-      probability < 0.6 &&
-      surprise(inliers, count, size, {threshold, probability, log_choices(count, size)}) > 4;
+      most_of_few ||
+      (probability < 0.6 &&
+       surprise(inliers, count, size, {threshold, probability, log_choices(count, size)}) > 4);
   return found;
 }
 

@@ -10,7 +10,7 @@ namespace {
 /// The logarithm of how seldom rows without structure may pass. A handful of rows cannot prove
 /// much.
 double log_false_alarms(double rows) {
-  return std::log(std::clamp(0.3 / (rows * rows), 1e-4, 1e-2));
+  return std::log(std::clamp(0.3 / (rows * rows), 1e-4, 0.04));
 }
 
 /// Whether a Gaussian with this deviation explains the residuals better than an even spread over
@@ -28,7 +28,7 @@ double log_chance_of_trend(const Moments& inliers, const Flat& flat, int freedom
   const int last = inliers.columns() - 1;
   const double ratio = inliers.spread(flat.normal) / std::sqrt(inliers.covariance(last, last));
   if (!(ratio < 1)) return 0;
-  const double statistic = -2 * std::log(ratio) * (inliers.weight - (freedoms + 3) / 2.0);
+  const double statistic = -2 * std::log(ratio) * (inliers.weight - (freedoms + 2.5) / 2);
   const double deviations = std::sqrt(std::max(0.0, statistic)) - std::sqrt(freedoms - 2);
   return deviations > 20 ? -deviations * deviations / 2
                          : std::log(std::erfc(deviations / std::numbers::sqrt2));
@@ -68,7 +68,8 @@ Status verdict(const Subset& subset, const LinearTask& task, const Flat& flat, c
         stands_out || (constant && majority) ||
         log_subsets + log_chance_of_trend(inliers, flat, freedoms) < log_false_alarms(rows) ||
         (inliers.weight > 0.7 * rows && inliers.weight > 2 * freedoms &&
-         has_tails(subset.rows, flat, noise.sigma));
+         has_tails(subset.rows, task.level_flat(flat.point),
+                   std::sqrt(inliers.covariance(columns - 1, columns - 1))));
     return found ? Status::ok : Status::no_consensus;
   }
 

@@ -28,14 +28,14 @@ class Crowding {
  public:
   explicit Crowding(const Dataset& data) : rows_(data.size()) {
     constexpr int kPairs = 4000;
-    for (int shift = 1; shift < rows_ && std::ssize(squared_) < kPairs; ++shift) {
+    for (int shift = 1; shift < std::min(rows_, 200) && std::ssize(squared_) < kPairs; ++shift) {
       for (int row = 0; row + shift < rows_ && std::ssize(squared_) < kPairs; ++row) {
         float sum = 0;
         for (int c = 3; c < 6; ++c) {
           const float gap = data.column(c)[row] - data.column(c)[row + shift];
           sum += gap * gap;
         }
-        squared_.push_back(sum);
+        if (sum > 0) squared_.push_back(sum);  // Repeats are dealt with apart.
       }
     }
     pairs_ = static_cast<int>(squared_.size());
@@ -123,7 +123,8 @@ class MotionFitter {
 
     // Repeats of a point are one piece of evidence.
     constexpr int kPlenty = 300;
-    const double threshold = std::max(kFinest, threshold_.value_or(gate_ * noise_.sigma));
+    const double threshold =
+        std::max(kFinest, std::min(threshold_.value_or(HUGE_VAL), gate_ * noise_.sigma));
     const std::vector<int> stored = Residuals(*problem_, model_).rows(threshold);
     const double spot = std::min(threshold, 0.02 * crowding_.extent());
     const auto distinct = independent_rows(data_, stored, {spot, spot}, kPlenty).size();

@@ -88,6 +88,10 @@ void describe_skipped(const Table& table, const TableLayout& layout,
                     ? fmt::format("{} is empty", column)
                     : fmt::format("{} holds {}, not a number", column, excerpt(bad->cell(cells)));
     }
+    if (numbers.values.col(0).array().isNaN().all()) {
+      throw FileError(table.source(),
+                      fmt::format("no row can be used; on line {}, {}", line.number, problem));
+    }
     numbers.warnings.push_back(
         fmt::format("{}: skipped line {}: {}", source, line.number, problem));
   }
@@ -226,13 +230,16 @@ int Table::column(Text name) const {
 
 std::vector<int> Table::columns(std::span<const Text> names, std::span<const Text> optional) const {
   const auto refuse = [&](const std::string& problem) {
-    return FileError(source_, fmt::format("{}; give the columns {}{}{}", problem, fmt::join(names, ", "),
-                                          optional.empty() ? "" : " and optionally ", fmt::join(optional, ", ")));
+    return FileError(
+        source_,
+        fmt::format("{}; give the columns {}{}{}", problem, fmt::join(names, ", "),
+                    optional.empty() ? "" : " and optionally ", fmt::join(optional, ", ")));
   };
   std::vector<int> found;
   if (!has_header()) {
     found = numeric_columns();
-    if (found.size() >= names.size() && found.size() <= names.size() + optional.size()) return found;
+    if (found.size() >= names.size() && found.size() <= names.size() + optional.size())
+      return found;
     throw refuse(fmt::format("has {} columns of numbers", found.size()));
   }
   for (const Text name : names) {

@@ -25,8 +25,7 @@ double median_sigma(const WeightedFit& fit) {
 }
 
 /// Refits, and says whether the rows that count moved by more than a trace of the noise.
-bool moves(WeightedFit& fit, std::span<const double> weights, double sigma) {
-  constexpr double kSettled = 1e-4;
+bool moves(WeightedFit& fit, std::span<double> weights, double sigma) {
   const std::vector<double> before = fit.residuals;
   fit.refit(weights, fit.residuals);
   double total = 0;
@@ -36,7 +35,7 @@ bool moves(WeightedFit& fit, std::span<const double> weights, double sigma) {
     total += weights[i];
     squares += weights[i] * std::pow((fit.residuals[i] - before[i]) / sigma, 2);
   }
-  return squares > kSettled * kSettled * total;
+  return squares > fit.tolerance * fit.tolerance * total;
 }
 
 }  // namespace

@@ -10,12 +10,15 @@ namespace tiepoint {
 struct WeightedFit {
   /// The residuals under the present model.
   std::vector<double> residuals;
-  /// Refits the model by weighted least squares, and updates the residuals that it is given.
-  std::function<void(std::span<const double> weights, std::span<double> residuals)> refit;
+  /// Refits the model by weighted least squares, and updates the residuals that it is given. It
+  /// may lower the weights of rows that it trusts less.
+  std::function<void(std::span<double> weights, std::span<double> residuals)> refit;
   /// The degrees of freedom of the model.
   int freedoms = 0;
   /// Noise below this is rounding.
   double least_sigma = 0;
+  /// A step that moves the residuals by less than so many sigmas is the last.
+  double tolerance = 1e-4;
 };
 
 /// Huber's loss grows linearly beyond 1.345σ, and Cauchy's as a logarithm beyond 2.385σ. Both are

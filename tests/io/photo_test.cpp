@@ -142,15 +142,15 @@ TEST_F(Photos, FocalLengthFollowsTheTags) {
 }
 
 TEST_F(Photos, TheLocationIsCopiedOnlyOnRequest) {
-  const Photo photo = tagged({{"ifd0-Artist", "A (B)"}, {"ifd3-GPSAltitude", "120/1"}});
+  const Photo photo = tagged({{"ifd0-Artist", "A (B) ()"}, {"ifd3-GPSLatitude", "48/1 51/1 0/1"}});
   for (const bool keep : {false, true}) {
     const char* name = keep ? "kept.jpg" : "dropped.jpg";
     write_photo({name, {40, 30}, {1}, false, photo, "", {.keep_location = keep}}, [](int) {
       return texture({40, 30});
     });
     const VImage image = VImage::new_from_file(name);
-    EXPECT_EQ(image.get_typeof("exif-ifd3-GPSAltitude") != 0, keep);
-    EXPECT_THAT(image.get_string("exif-ifd0-Artist"), ::testing::StartsWith("A"));
+    EXPECT_EQ(image.get_typeof("exif-ifd3-GPSLatitude") != 0, keep);
+    EXPECT_THAT(image.get_string("exif-ifd0-Artist"), ::testing::StartsWith("A (B) (A (B), ASCII"));
     EXPECT_THAT(image.get_string("exif-ifd2-PixelXDimension"), ::testing::StartsWith("40 "));
   }
 }

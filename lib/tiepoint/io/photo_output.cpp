@@ -129,24 +129,29 @@ class StripFeed {
   int end_row_ = 0;
 };
 
+/// libvips gives a text tag as "TEXT (TEXT, ASCII, ...)", and on writing drops only what follows
+/// the last bracket, which garbles a text that has brackets of its own.
+std::string writable(const std::string& tag) {
+  for (std::size_t at = tag.find(" (", 1); at != tag.npos; at = tag.find(" (", at + 1)) {
+    if (tag.compare(at + 2, at, tag, 0, at) == 0) return tag.substr(0, at) + " ()";
+  }
+  return tag;
+}
+
 /// Only tags that stay true of a new picture. libvips adds its size and upright orientation.
 void copy_tags(const Photo& photo, bool keep_location, VImage& image) {
-  constexpr std::array<std::string_view, 7> kKept = {"exif-ifd0-Make",
-                                                     "exif-ifd0-Model",
-                                                     "exif-ifd0-Artist",
-                                                     "exif-ifd0-Copyright",
-                                                     "exif-ifd2-DateTimeOriginal",
-                                                     "exif-ifd2-OffsetTimeOriginal",
-                                                     "exif-ifd2-LensModel"};
   const VImage original = photo.source().load();
-  const std::unique_ptr<char*, void (*)(char**)> names(vips_image_get_fields(original.get_image()),
-                                                       g_strfreev);
-  for (char** name = names.get(); *name != nullptr; ++name) {
-    const bool location = std::string_view(*name).starts_with("exif-ifd3-");
-    if (location ? keep_location : std::ranges::count(kKept, *name) > 0) {
-      image.set(*name, original.get_string(*name));
+  const auto copy = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (original.get_typeof(name) != 0)
+        image.set(name, writable(original.get_string(name)).c_str());
     }
-  }
+  };
+  copy({"exif-ifd0-Make", "exif-ifd0-Model", "exif-ifd0-Artist", "exif-ifd0-Copyright",
+        "exif-ifd2-DateTimeOriginal", "exif-ifd2-OffsetTimeOriginal", "exif-ifd2-LensModel"});
+  if (!keep_location) return;
+  copy({"exif-ifd3-GPSLatitude", "exif-ifd3-GPSLatitudeRef", "exif-ifd3-GPSLongitude",
+        "exif-ifd3-GPSLongitudeRef"});
 }
 
 void attach(VImage& image, const char* name, const std::string& bytes) {
@@ -218,7 +223,8 @@ void SaveOptions::validate() const {
 Settings settings(SaveOptions& options) {
   return {
       {"quality", &options.quality, "Quality of a JPEG, WebP, HEIC or AVIF output, from 1 to 100"},
-      {"keep_location", &options.keep_location, "Copy the GPS tags into the output"},
+      {"keep_location", &options.keep_location,
+       "Copy latitude and longitude into a JPEG, WebP, HEIC or AVIF output"},
   };
 }
 

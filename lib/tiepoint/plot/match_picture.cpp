@@ -138,16 +138,19 @@ void write_warped(const Path& path, const Photo& a, const Matrix3d& b_from_a, Si
 
   const PhotoOutput output{path, size, a.format(), holds_alpha(path), a, "", options};
   write_photo(output, [&](int top) {
-    const Matrix3d map = source_from_b * Matrix3d{{1, 0, 0}, {0, 1, 1.0 * top}, {0, 0, 1}};
-    const auto warp = [&](const cv::Mat& from, int interpolation, int border) {
-      cv::Mat to;
-      cv::warpPerspective(from, to, cv::Matx33d(map.data()).t(),
-                          {size.width, std::min(kStripRows, size.height - top)},
+    const auto warp = [&](const cv::Mat& from, cv::Mat to, cv::Point corner, int interpolation,
+                          int border) {
+      const Matrix3d map =
+          source_from_b * Matrix3d{{1, 0, 1.0 * corner.x}, {0, 1, 1.0 * corner.y + top}, {0, 0, 1}};
+      cv::warpPerspective(from, to, cv::Matx33d(map.data()).t(), to.size(),
                           interpolation | cv::WARP_INVERSE_MAP, border);
-      return to;
     };
-    cv::Mat strip = warp(source.pixels, cv::INTER_CUBIC, cv::BORDER_REPLICATE);
-    cv::Mat covered = warp(source.mask, cv::INTER_NEAREST, cv::BORDER_CONSTANT);
+    cv::Mat covered(std::min(kStripRows, size.height - top), size.width, CV_8U);
+    warp(source.mask, covered, {}, cv::INTER_NEAREST, cv::BORDER_CONSTANT);
+    cv::Mat strip(covered.size(), source.pixels.type());
+    if (const cv::Rect part = cv::boundingRect(covered); !part.empty()) {
+      warp(source.pixels, strip(part), part.tl(), cv::INTER_CUBIC, cv::BORDER_REPLICATE);
+    }
     strip.setTo(0, covered == 0);
     if (!output.alpha) return strip;
     covered.convertTo(covered, strip.depth(), output.format.bits == 8 ? 1 : 257);

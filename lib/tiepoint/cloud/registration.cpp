@@ -83,6 +83,7 @@ struct Placement {
       return b.coarse->neighbours.nearest((b_from_a * point.cast<double>()).cast<float>(), kNear) >=
              0;
     });
+    coverage = touching / source.size();
     consistency = touching / std::max<double>(1, near);
     for (int i = 0; i < pairs.a.rows(); ++i) {
       votes += (b_from_a * pairs.a.row(i) - pairs.b.row(i).transpose()).norm() < kMatchDistance;
@@ -92,12 +93,16 @@ struct Placement {
   double merit() const { return touching * consistency * std::sqrt(votes); }
 
   /// Floors and walls touch in many wrong ways, but then few pairs agree, and other things cross.
-  bool corroborated() const { return votes * consistency * consistency > 0.035 * touching; }
+  /// A scan that lies on the other nearly everywhere needs no more proof.
+  bool corroborated() const {
+    return coverage > 0.88 || votes * consistency * consistency > 0.035 * touching;
+  }
 
   Rigid b_from_a;
   /// The cubes of a that lie on b, each counted by how closely.
   double touching = 0;
-  /// Their share of the cubes that come near b.
+  /// Their share of all cubes of a, and of those that come near b.
+  double coverage = 0;
   double consistency = 0;
   /// The pairs that agree.
   int votes = 0;

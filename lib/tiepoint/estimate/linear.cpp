@@ -237,7 +237,7 @@ class Fitter {
   /// Refits to all rows within reach, until the fit moves by only a trace of the noise.
   void refit_to_all(const Mixture& noise) {
     constexpr int kRounds = 20;
-    constexpr double kSettled = 0.01;
+    constexpr double kSettled = 0.02;
     for (int round = 0; round < kRounds; ++round) {
       const Moments all =
           moments(task_.rows, flat_, {.gate = noise.reach, .excluded = &excluded_}, threads_);

@@ -218,7 +218,8 @@ Candidate search_any_scale(Subset subset, const LinearTask& task, const Flat* st
   for (int depth = 0;; ++depth) {
     const Moments all = subset.moments(task);
     found.flat = least_squares(all, task.distance);
-    found.sigma = all.spread(found.flat.normal);
+    // A band of few rows was picked for being narrow, so its spread understates the noise.
+    found.sigma = all.spread(found.flat.normal) * (depth == 0 ? 1 : 1 + 16 / all.weight);
     const Frame frame(all, found.flat, task.distance);
     const int size = static_cast<int>(frame.basis.cols());
     int count = static_cast<int>(subset.rows.rows());

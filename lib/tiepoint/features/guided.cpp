@@ -4,17 +4,35 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <unordered_set>
 
 namespace tiepoint {
 namespace {
 
 using Eigen::Vector2d;
 
-/// The places of the features; one with two directions counts once.
-std::vector<Vector2d> places(const Features& features) {
+/// Squares of a photo that are each taken once.
+class Squares {
+ public:
+  explicit Squares(double side) : side_(side) {}
+
+  /// False if the square that holds `point` was taken before.
+  bool take(const Vector2d& point) {
+    return taken_.insert(std::llround(point.y() / side_) << 32 ^ std::llround(point.x() / side_))
+        .second;
+  }
+
+ private:
+  double side_;
+  std::unordered_set<long long> taken_;
+};
+
+/// The places of the features, without those whose patch would mostly repeat another's.
+std::vector<Vector2d> places(const View& view) {
+  Squares squares(6 * view.pyramid.step.x());
   std::vector<Vector2d> points;
-  for (const auto& point : features.points.rowwise()) {
-    if (points.empty() || points.back() != point.transpose()) points.emplace_back(point);
+  for (const auto& point : view.features.points.rowwise()) {
+    if (squares.take(point)) points.emplace_back(point);
   }
   return points;
 }
@@ -58,12 +76,22 @@ const Tie& nearest(const std::vector<Tie>& ties, const Vector2d& point) {
 
 }  // namespace
 
+int supported_spots(const Matches& matches, const Evidence& evidence) {
+  const Size size = matches.size_a.value();
+  Squares squares(std::hypot(size.width, size.height) / 120);
+  int spots = 0;
+  for (int row = 0; row < matches.a.rows(); ++row) {
+    spots += evidence.inliers[row] && squares.take(matches.a.row(row));
+  }
+  return spots;
+}
+
 Guided follow_homography(const View& a, const View& b, const Eigen::Matrix3d& b_from_a,
                          double reach, int threads) {
   // The photo that sees the overlap from closer has more features there.
   const auto guesses_from = [&](const View& view, const Eigen::Matrix3d& a_from_view) {
     std::vector<Tie> guesses;
-    for (const Vector2d& point : places(view.features)) {
+    for (const Vector2d& point : places(view)) {
       const Tie guess = tie_at(b_from_a, tie_at(a_from_view, point, 0).b, reach);
       if (can_align(a.pyramid, b.pyramid, guess)) guesses.push_back(guess);
     }
@@ -91,7 +119,7 @@ Guided follow_neighbours(const View& a, const View& b, const Ties& guesses,
   const double farthest = 0.04 * std::hypot(a.features.size.width, a.features.size.height);
   std::ranges::stable_sort(ties, {}, [](const Tie& tie) { return tie.a.x(); });
   seeds.clear();
-  for (const Vector2d& point : places(a.features)) {
+  for (const Vector2d& point : places(a)) {
     const Tie& known = nearest(ties, point);
     const double distance = (point - known.a).norm();
     if (distance < 2 * a.pyramid.step.x() || distance > farthest) continue;

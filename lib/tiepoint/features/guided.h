@@ -14,6 +14,9 @@ struct Guided {
   int tried = 0;
 };
 
+/// The separate spots of photo a that hold inliers. One corner may hold dozens.
+int supported_spots(const Matches& matches, const Evidence& evidence);
+
 /// Looks for each feature within `reach` of where a homography puts it.
 Guided follow_homography(const View& a, const View& b, const Eigen::Matrix3d& b_from_a,
                          double reach, int threads);

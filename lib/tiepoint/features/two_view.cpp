@@ -15,12 +15,13 @@ namespace {
 
 using Eigen::Matrix3d;
 
-/// With this many inliers, more effort would not change a model.
+// Support is counted in separate spots.
+/// With this much, more effort would not change a model.
 constexpr int kAmple = 60;
 /// Patches that confirm a model: fewer could be chance.
-constexpr int kConfirming = 15;
+constexpr int kConfirming = 12;
 /// Matches that carry a model where patches do not agree, as between two kinds of sensor.
-constexpr int kStandingAlone = 25;
+constexpr int kStandingAlone = 20;
 
 template <class Model>
 struct Geometry {
@@ -56,7 +57,8 @@ Attempt<Model> attempt(const Geometry<Model>& geometry, const Search& search,
                        const PairOptions& options, const RansacOptions& ransac) {
   const Ties& guesses = search.guesses();
   PairEstimate<Model> rough = fit_ties(geometry, search, guesses, ransac);
-  const bool ample = rough.inlier_count >= kAmple ||
+  const int rough_spots = supported_spots(rough.matches, rough);
+  const bool ample = rough_spots >= kAmple ||
                      (rough.status == Status::degenerate && guesses.count() >= 5 * kAmple);
   if (!rough.ok() || !options.subpixel) return {std::move(rough), ample};
 
@@ -75,13 +77,14 @@ Attempt<Model> attempt(const Geometry<Model>& geometry, const Search& search,
     fine.trials += trials;
   }
 
-  if (fine.inlier_count >= std::max(kConfirming, rough.inlier_count / 4)) {
-    const bool confirmed = fine.inlier_count >= std::max(kAmple, guided.tried / 3);
+  const int spots = supported_spots(fine.matches, fine);
+  if (spots >= std::max(kConfirming, rough_spots / 4)) {
+    const bool confirmed = spots >= kAmple && fine.inlier_count >= guided.tried / 3;
+    fine.budget_exhausted |= rough.budget_exhausted && !confirmed;
     return {std::move(fine), ample || confirmed};
   }
   if (fine.status == Status::degenerate && aligned >= kAmple) return {std::move(fine), ample};
-  return {rough.inlier_count >= kStandingAlone ? std::move(rough) : refused(std::move(rough)),
-          ample};
+  return {rough_spots >= kStandingAlone ? std::move(rough) : refused(std::move(rough)), ample};
 }
 
 template <class Model>

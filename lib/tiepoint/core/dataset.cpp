@@ -81,28 +81,31 @@ void normalize(Side& side, std::span<const int> rows) {
 /// A counting sort, since the order need only be rough; a full one where values crowd into a bin.
 std::vector<int> best_first(std::span<const double> quality, std::span<const int> source) {
   constexpr int kBins = 256;
+  constexpr int kSample = 64;
   constexpr double kLowest = std::numeric_limits<double>::lowest();
   const int count = static_cast<int>(source.size());
   const auto value = [&](int row) { return std::max(kLowest, quality[source[row]]); };  // Not NaN.
   double low = -kLowest;
   double high = kLowest;
-  for (int row = 0; row < count; ++row) {
+  for (int row = 0; row < count && (row < kSample || !(low < high)); ++row) {
     low = std::min(low, value(row));
     high = std::max(high, value(row));
   }
   if (!(low < high)) return {};
+  high += (high - low) / 2;  // Room for the best rows, which the sample will have missed.
 
   std::vector<int> order(count);
-  std::vector<std::uint8_t> bins(count);
+  std::vector<int> bins(count);
   std::array<int, kBins> starts = {};
   const double bins_per_unit = (kBins - 1) / (high - low);
   if (std::isnormal(bins_per_unit)) {
-    for (int row = 0; row < count; ++row) {
-      bins[row] = static_cast<std::uint8_t>((high - value(row)) * bins_per_unit);
-      ++starts[bins[row]];
-    }
+    std::ranges::transform(source, bins.begin(), [=](int input_row) {
+      return static_cast<int>(
+          std::max(0.0, std::min(kBins - 1.0, (high - quality[input_row]) * bins_per_unit)));
+    });
+    for (const int bin : bins) ++starts[bin];
   }
-  if (!std::isnormal(bins_per_unit) || *std::ranges::max_element(starts) > 8 + count / 4) {
+  if (!std::isnormal(bins_per_unit) || *std::ranges::max_element(starts) > 8 + count / 3) {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), value);
     return order;
@@ -153,9 +156,10 @@ void Dataset::pick_rows(int capacity) {
   while (input_rows_ > 0 && std::gcd(step, input_rows_) != 1) ++step;
   source_.resize(std::min(capacity, input_rows_ - skipped_));
   const int back = input_rows_ - step;
+  const bool complete = skipped_ == 0;
   int row = 0;
   for (auto stored = source_.begin(); stored != source_.end();) {
-    if (skipped_ == 0 || finite(row)) *stored++ = row;
+    if (complete || finite(row)) *stored++ = row;
     row += row < back ? step : -back;
   }
 }
@@ -191,6 +195,13 @@ Dataset Dataset::subset(std::span<const int> rows) const {
     std::ranges::transform(rows, part.writable(index), [&](int row) { return column(index)[row]; });
   }
   return part;
+}
+
+void Dataset::favour_best(double last) {
+  float* const weight = writable(a_.columns + b_.columns);
+  const auto slope = static_cast<float>((1 / last - 1) / std::max(1, size()));
+  float divisor = 1;
+  for (const int row : ranking_) weight[row] /= std::exchange(divisor, divisor + slope);
 }
 
 void Dataset::share_votes(double spot_a, double spot_b) {

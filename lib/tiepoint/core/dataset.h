@@ -64,12 +64,15 @@ class Dataset {
                               : b_.normalized(source_[row], index - a_.columns);
   }
 
-  /// How much each stored row counts: 1, unless `share_votes` has been called.
+  /// How much each stored row counts: 1, until changed by the two calls below.
   const float* weights() const { return column(a_.columns + b_.columns); }
   /// Makes rows whose points share a spot, in either side, share one vote. Detectors fire many
   /// times on one corner, and many matches can have one target. Sizes are normalised; 0 ignores a
   /// side.
   void share_votes(double spot_a, double spot_b);
+  /// Lowers the weights along the ranking, so that the last row counts `last` times as much as
+  /// before.
+  void favour_best(double last);
 
  private:
   Dataset() = default;

@@ -12,11 +12,10 @@ namespace {
 /// A flat target that is small in the image looks much the same tilted the other way (Schweighofer
 /// and Pinz 2006). Every sample gives both poses, but the wrong one may look better until refined.
 Fit try_other_poses(const Consensus& consensus, Fit fit) {
-  constexpr std::size_t kEnoughRows = 64;
+  constexpr int kEnoughRows = 64;
   const Problem& problem = consensus.problem();
-  std::vector<int> inliers = Residuals(problem, fit.model).rows(fit.threshold);
-  inliers.resize(std::min(inliers.size(), kEnoughRows));
-  const Dataset sample = problem.data().subset(inliers);
+  const Dataset sample =
+      problem.data().subset(Residuals(problem, fit.model).rows(fit.threshold, kEnoughRows));
   const auto among_inliers = reprojection_problem(sample, 1);
   Sampler sampler(sample, problem.shape().sample_size, consensus.options().seed);
   std::vector<double> models;
@@ -37,7 +36,7 @@ Fit try_other_poses(const Consensus& consensus, Fit fit) {
   }
   if (best == 0) return fit;
   other.threshold *= 8;
-  return consensus.better(fit, consensus.settle(std::move(other)));
+  return consensus.better(fit, consensus.settle(std::move(other)), fit.threshold);
 }
 
 }  // namespace
@@ -51,13 +50,16 @@ Estimate<Rigid> find_absolute_pose(const PointsView<3>& world, const PointsView<
   const Frame frame = Frame::of(data, hints, 1, camera.fx);
   data.share_votes(0, frame.spots().b / 2);
 
-  const auto problem = reprojection_problem(data, camera.fy / camera.fx);
+  const auto problem = [&](const Dataset& part) {
+    return reprojection_problem(part, camera.fy / camera.fx);
+  };
   const Recipe recipe{.threshold = 0.003,
                       .min_trials = 0,
                       .check_trials = 256,
                       .max_trials = 30'000,
-                      .off_line = 1};
-  const Consensus consensus(*problem, frame, recipe, options);
+                      .off_line = 1,
+                      .loose = 0.3};
+  const Consensus consensus(data, problem, frame, recipe, options);
   Fit fit = consensus.find();
   if (fit.ok() && consensus.exact_solutions().size() > 1) fit.status = Status::too_few_points;
   if (fit.ok() && options.refine) fit = try_other_poses(consensus, std::move(fit));

@@ -14,9 +14,13 @@ namespace {
 constexpr double kDiagonalPerReach = 2.5;
 
 // Bounds on the noise, as shares of the diagonal. The least keeps exact data that were rounded to
-// float or to two decimals.
+// float or to two decimals. The most is for each dimension of the residual.
 constexpr double kLeastSigma = 5e-6;
-constexpr double kMostSigma = 0.01;
+constexpr double kMostSigma = 0.005;
+
+/// Where the best matches give no model, the ranking may mislead, but only a model with this many
+/// inliers is worth a blind search.
+constexpr double kFewestAgainstRanking = 40;
 
 }  // namespace
 
@@ -31,36 +35,44 @@ Frame Frame::of(const Dataset& data, const Hints& hints, double unit_a, double u
           diagonal(data.b(), hints.size_b, unit_b)};
 }
 
-Consensus::Consensus(const Problem& problem, const Frame& frame, const Recipe& recipe,
-                     const RansacOptions& options)
-    : problem_(problem),
-      data_(problem.data()),
+Consensus::Consensus(const Dataset& data, MakeProblem make_problem, const Frame& frame,
+                     const Recipe& recipe, const RansacOptions& options)
+    : make_problem_(std::move(make_problem)),
+      problem_(make_problem_(data)),
+      data_(data),
       frame_(frame),
       recipe_(recipe),
       options_(options),
-      gate_(chi_squared_gate(1, problem.shape().dimensions, options.alpha)) {
+      gate_(chi_squared_gate(1, problem_->shape().dimensions, options.alpha)) {
   if (options.sigma) given_threshold_ = gate_ * *options.sigma / frame.unit;
   if (options.threshold) given_threshold_ = *options.threshold / frame.unit;
 }
 
 Fit Consensus::find() const {
-  if (data_.size() < problem_.shape().sample_size) return {Status::too_few_points};
-  const int budget =
-      options_.max_trials > 0
-          ? options_.max_trials
-          : std::max(options_.min_trials, recipe_.max_trials * (data_.ranking().empty() ? 10 : 1));
+  if (data_.size() < problem_->shape().sample_size) return {Status::too_few_points};
+  const bool ranked = !data_.ranking().empty();
+  const int budget = options_.max_trials > 0
+                         ? options_.max_trials
+                         : std::max(options_.min_trials, recipe_.max_trials * (ranked ? 1 : 16));
   const double threshold = starting_threshold();
-  Fit fit = attempt(threshold, budget, {});
 
-  // The matches may be far noisier than a detector's. A search at a fitting threshold follows.
-  const bool noisy = fit.ok() && fit.threshold > 2.5 * threshold;
-  const int left = options_.max_trials > 0 ? budget - fit.trials : budget / 8;
-  if (!given_threshold_ && (noisy || fit.status == Status::no_consensus) && left > 0) {
-    Fit wider = attempt(noisy ? fit.threshold : 4 * threshold, left, fit.model);
-    fit.trials = wider.trials += fit.trials;
-    if (wider.ok()) return wider;
+  // At a threshold below the noise, inliers look scarce and a uniform search would never end. So it
+  // runs in growing stages, each at the threshold that the one before found.
+  const bool staged = !ranked && !given_threshold_;
+  Fit fit = attempt(threshold,
+                    staged ? std::min(budget, std::max(256, options_.min_trials)) : budget, {});
+  while (fit.budget_exhausted && fit.trials < budget) {
+    const auto trials = static_cast<int>(std::min<double>(budget - fit.trials, 8.0 * fit.trials));
+    fit = attempt(fit.ok() ? std::max(threshold, fit.threshold) : threshold, trials, fit);
   }
-  return fit;
+
+  // The matches may be far noisier than a detector's.
+  const bool noisy = !staged && fit.ok() && fit.noise.core > threshold;
+  const int left = options_.max_trials > 0 ? budget - fit.trials : std::max(256, fit.trials / 4);
+  if (given_threshold_ || left <= 0 || !(noisy || fit.status == Status::no_consensus)) return fit;
+  Fit wider = attempt(noisy ? fit.threshold : 4 * threshold, left, fit);
+  fit.trials = wider.trials;
+  return wider.ok() ? wider : fit;
 }
 
 /// Few matches leave little room for chance, and may well have been clicked, so their threshold
@@ -68,53 +80,97 @@ Fit Consensus::find() const {
 double Consensus::starting_threshold() const {
   if (given_threshold_) return *given_threshold_;
   const double usual = recipe_.threshold * frame_.diagonal_b;
-  const bool on_lines = problem_.shape().dimensions == 1;
-  const double room = (on_lines ? 0.3 : 0.02) / (data_.size() * uniform_chance(usual));
-  return usual * std::clamp(on_lines ? room : std::sqrt(room), 1.0, 5.0);
+  const double room = (on_lines() ? 0.3 : 0.02) / (data_.size() * uniform_chance(usual));
+  return std::clamp(usual * (on_lines() ? room : std::sqrt(room)), usual,
+                    (on_lines() ? 0.003 : 0.015) * frame_.diagonal_b);
 }
 
-Fit Consensus::attempt(double threshold, int max_trials, ParametersView start) const {
-  const Chance chance{data_.size(), problem_.shape().sample_size, uniform_chance(threshold)};
+Fit Consensus::attempt(double threshold, int max_trials, const Fit& earlier) const {
+  const Chance chance{data_.size(), problem_->shape().sample_size, uniform_chance(threshold)};
   const SearchPlan plan{
       .confidence = options_.confidence,
-      .seed = options_.seed,
+      .seed = options_.seed + earlier.trials,
       .min_trials = std::min(max_trials, std::max(options_.min_trials, recipe_.min_trials)),
       .max_trials = max_trials,
       .check_trials = recipe_.check_trials,
       .fewest_inliers = 1.0 * std::min(data_.size(), chance.votes_needed()),
+      .fewest_sought = data_.ranking().empty() ? 0 : kFewestAgainstRanking,
       .optimize = options_.refine,
       .trusted = [this](const Hypothesis& best, const Residuals& residuals) {
         return verdict_at(best.model, residuals, best.rating.threshold) == Status::ok;
       }};
-  SearchResult found = search(problem_, judge(threshold), plan, start);
+  SearchResult found = search(*problem_, judge(threshold), plan, earlier.model);
   Fit fit{found.degenerate ? Status::degenerate : Status::no_consensus,
           std::move(found.best.model),
           {},
           threshold,
-          found.trials,
+          earlier.trials + found.trials,
           found.budget_exhausted};
   if (fit.model.empty()) return fit;
   fit = settle(std::move(fit));
+  if (options_.refine) fit = sharpen(std::move(fit), starting_threshold());
   fit.status = verdict(fit);
   return fit;
 }
 
+/// A threshold wide enough to find a model also admits compromises: between two near planes, or
+/// with the near misses of a repeating pattern. Fresh starts among the inliers, judged at the level
+/// of their noise, find the model that fits sharply.
+Fit Consensus::sharpen(Fit fit, double threshold) const {
+  constexpr int kRounds = 4;
+  constexpr int kTrials = 48;
+  constexpr int kEnoughRows = 400;
+  if (fit.noise.core < recipe_.loose * threshold) return fit;
+  for (int round = 0; round < kRounds && fit.noise.inliers >= 4 * problem_->shape().sample_size;
+       ++round) {
+    const double tight = std::min(2 * fit.noise.core, on_lines() ? fit.threshold : threshold / 2);
+    const std::vector<int> near =
+        Residuals(*problem_, fit.model).rows(8 * fit.threshold, kEnoughRows);
+    const double before = rate(fit.model, tight).merit;
+    fit = restart(std::move(fit), near, tight, kTrials, round);
+    // Noisy matches have more local optima, and are worth every round.
+    const bool noisy = fit.noise.core > 0.45 * threshold && on_lines();
+    if (!noisy && rate(fit.model, tight).merit < 1.01 * before) break;
+  }
+  return fit;
+}
+
+Fit Consensus::restart(Fit fit, std::span<const int> rows, double threshold, int trials,
+                       int round) const {
+  if (std::ssize(rows) < problem_->shape().sample_size) return fit;
+  const Dataset part = data_.subset(rows);
+  const SearchPlan plan{.seed = options_.seed + 1 + round,
+                        .min_trials = trials,
+                        .max_trials = trials,
+                        .restart = true};
+  Fit other = fit;
+  other.model = search(*make_problem_(part), judge(threshold), plan, fit.model).best.model;
+  if (other.model == fit.model) return fit;
+  other.threshold = starting_threshold();
+  return better(fit, settle(std::move(other)), threshold);
+}
+
 Fit Consensus::settle(Fit fit) const {
   constexpr int kRounds = 6;
-  const Problem::Shape& shape = problem_.shape();
+  const Problem::Shape& shape = problem_->shape();
   const NoiseModel noise_model{
-      shape.dimensions, shape.freedoms, kLeastSigma * frame_.diagonal_b,
-      given_threshold_ ? *given_threshold_ : kMostSigma * frame_.diagonal_b};
-  Residuals residuals(problem_);
-  const auto update_noise = [&](double window) {
+      shape.dimensions,
+      shape.freedoms,
+      data_.size(),
+      uniform_chance(1),
+      kLeastSigma * frame_.diagonal_b,
+      given_threshold_ ? *given_threshold_ : kMostSigma * shape.dimensions * frame_.diagonal_b};
+  Residuals residuals(*problem_);
+  const double window = fit.threshold;
+  const auto update_noise = [&] {
     fit.noise = estimate_noise(residuals.update(fit.model), window, noise_model);
     fit.threshold = given_threshold_.value_or(gate_ * fit.noise.sigma);
   };
-  update_noise(1.5 * fit.threshold);
+  update_noise();
   for (int round = 0; round < kRounds && options_.refine; ++round) {
     const Noise before = fit.noise;
-    problem_.refit(fit.model, loss(fit), data_.size(), 4);
-    update_noise(4 * before.sigma);
+    problem_->refit(fit.model, loss(fit), data_.size(), on_lines() ? 12 : 1);
+    update_noise();
     if (std::abs(fit.noise.inliers - before.inliers) <= before.inliers / 25 &&
         std::abs(fit.noise.core - before.core) <= 0.15 * before.core) {
       break;
@@ -123,34 +179,37 @@ Fit Consensus::settle(Fit fit) const {
   return fit;
 }
 
+/// Detectors' errors have a sharp core and heavy tails, which a narrow loss fits best. Where the
+/// RMS shows no such tails, a wide one wastes less of the data.
 Loss Consensus::loss(const Fit& fit) const {
-  const double scale = 4.5 * fit.noise.core * (1 + 10.0 / std::max(1, fit.noise.inliers));
+  const double gaussian = std::clamp((1.12 - fit.noise.sigma / fit.noise.core) / 0.15, 0.0, 1.0);
+  const double scale =
+      (2 + 3 * gaussian) * fit.noise.core * (1 + 10.0 / std::max(1, fit.noise.inliers));
   return {scale, given_threshold_.value_or(std::max(2 * scale, 4 * fit.noise.sigma))};
 }
 
 ThresholdJudge Consensus::judge(double threshold) const {
-  return {options_.score, threshold, problem_.shape().dimensions, options_.alpha,
+  return {options_.score, threshold, problem_->shape().dimensions, options_.alpha,
           frame_.diagonal_b};
 }
 
-Fit Consensus::better(const Fit& first, const Fit& second) const {
-  const double threshold = first.threshold;
+Fit Consensus::better(const Fit& first, const Fit& second, double threshold) const {
   return rate(second.model, threshold).merit > rate(first.model, threshold).merit ? second : first;
 }
 
 Rating Consensus::rate(ParametersView model, double threshold) const {
-  return judge(threshold).rate(Residuals(problem_, model).squared(), data_);
+  return judge(threshold).rate(Residuals(*problem_, model).squared(), data_);
 }
 
 double Consensus::uniform_chance(double threshold) const {
   // The area of a band or a disc, over that of the region that holds the points.
   const double share = threshold / std::min(frame_.diagonal_b, kDiagonalPerReach * data_.b().reach);
-  return problem_.shape().dimensions == 1 ? 4.4 * share : 6.5 * share * share;
+  return on_lines() ? 4.4 * share : 6.5 * share * share;
 }
 
 /// A consensus may stand out at its gate, or only in its tight core.
 Status Consensus::verdict(const Fit& fit) const {
-  const Residuals residuals(problem_, fit.model);
+  const Residuals residuals(*problem_, fit.model);
   Status status = Status::no_consensus;
   for (const double threshold : {fit.threshold, 2 * fit.noise.core}) {
     status = verdict_at(fit.model, residuals, std::min(threshold, fit.threshold));
@@ -161,9 +220,8 @@ Status Consensus::verdict(const Fit& fit) const {
 
 Status Consensus::verdict_at(ParametersView model, const Residuals& residuals,
                              double threshold) const {
-  const int sample_size = problem_.shape().sample_size;
-  const std::vector<int> inliers = residuals.rows(threshold);
-  const int count = static_cast<int>(inliers.size());
+  const int sample_size = problem_->shape().sample_size;
+  const int count = count_within(residuals.squared(), threshold);
   if (count < sample_size) return Status::no_consensus;
   if (data_.size() == sample_size) return Status::ok;
 
@@ -171,39 +229,46 @@ Status Consensus::verdict_at(ParametersView model, const Residuals& residuals,
   const double reach = threshold * std::sqrt(1.0 * count / std::max(1, count - sample_size));
   const int pairs = count > 100 ? 1 : 20'000;
   const double probability =
-      std::max(uniform_chance(reach), chance_agreement(problem_, model, reach, pairs));
+      std::max(uniform_chance(reach), chance_agreement(*problem_, model, reach, pairs));
   const int needed = Chance{data_.size(), sample_size, probability}.votes_needed();
-  const std::vector<int> votes = independent_rows(data_, inliers, frame_.spots(), needed + 8);
+  const auto votes_among = [&](int rows) {
+    return independent_rows(data_, residuals.rows(threshold, rows), frame_.spots(), needed + 2);
+  };
+  std::vector<int> votes = votes_among(2 * needed);
+  if (std::ssize(votes) < needed + 2) votes = votes_among(count);
   // Repeats of one sample, and nothing else, are that sample.
   const bool only_a_sample = count == data_.size() && std::ssize(votes) == sample_size &&
-                             problem_.shape().dimensions == 2 && data_.a().columns == 2;
+                             !on_lines() && data_.a().columns == 2;
   if (std::ssize(votes) < needed && !only_a_sample) return Status::no_consensus;
   if (recipe_.off_line == 0) return Status::ok;
 
   // Matches along a line fix only part of a model. The rest must stand out by themselves.
-  const double width = std::max(2 * threshold, frame_.spots().b / 2);
+  const double width = std::max(threshold, frame_.spots().b / 2);
   const Line line = dominant_line(data_, votes, width);
   const std::size_t votes_off = line.rows_off(data_, votes, width).size();
-  if (votes_off + 2 >= votes.size() || votes_off >= static_cast<std::size_t>(needed))
+  if (votes_off + 3 >= votes.size() || (votes_off > 4 && 2 * votes_off > votes.size()))
     return Status::ok;
-  const std::vector<int> off = line.rows_off(data_, inliers, width);
+  const std::vector<int> off = line.rows_off(data_, residuals.rows(threshold), width);
   const int others = data_.size() - count + static_cast<int>(off.size());
   const int needed_off =
-      std::max(recipe_.off_line, Chance{others, recipe_.off_line, probability}.votes_needed());
+      count == data_.size()
+          ? recipe_.off_line
+          : std::max(recipe_.off_line,
+                     Chance{others, recipe_.off_line, probability}.votes_needed());
   return std::ssize(independent_rows(data_, off, frame_.spots(), needed_off)) >= needed_off
              ? Status::ok
              : Status::degenerate;
 }
 
 std::vector<Parameters> Consensus::exact_solutions() const {
-  if (data_.size() != problem_.shape().sample_size) return {};
+  if (data_.size() != problem_->shape().sample_size) return {};
   std::vector<int> samples;
   for (int row = 0; row < data_.size(); ++row) samples.insert(samples.end(), Problem::kBatch, row);
   std::vector<double> models;
-  problem_.solve(samples, models);
+  problem_->solve(samples, models);
   std::vector<Parameters> distinct;
-  for (auto first = models.begin(); first != models.end(); first += problem_.shape().parameters) {
-    Parameters model(first, first + problem_.shape().parameters);
+  for (auto first = models.begin(); first != models.end(); first += problem_->shape().parameters) {
+    Parameters model(first, first + problem_->shape().parameters);
     if (std::ranges::find(distinct, model) == distinct.end()) distinct.push_back(std::move(model));
   }
   return distinct;
@@ -225,10 +290,10 @@ Evidence Consensus::report(Fit& fit) const {
   const bool sampled = data_.size() < rows - data_.skipped();
   const bool finer_than_floats = fit.noise.core < 4 * kLeastSigma * frame_.diagonal_b;
   if (options_.refine && (sampled || finer_than_floats)) {
-    problem_.polish(fit.model, loss(fit), sampled ? 1 : 6);
+    problem_->polish(fit.model, loss(fit), sampled ? 1 : 6);
   }
   evidence.sigma = options_.sigma.value_or(fit.noise.sigma * frame_.unit);
-  problem_.measure(fit.model, frame_.unit, evidence.residuals);
+  problem_->measure(fit.model, frame_.unit, evidence.residuals);
   for (int row = 0; row < rows && data_.skipped() > 0; ++row) {
     if (!data_.finite(row)) evidence.residuals[row] = kNone;
   }

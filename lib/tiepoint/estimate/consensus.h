@@ -30,10 +30,13 @@ struct Recipe {
   int min_trials;
   /// See `SearchPlan`.
   int check_trials;
-  /// The budget where matches are ranked. It is ten times this where they are not.
+  /// The budget where matches are ranked. It is far larger where they are not.
   int max_trials;
   /// The matches off a line that a model needs beside those on it; 0 if a line is enough.
   int off_line;
+  /// A fit whose noise is above this share of the threshold may be a compromise, and is searched
+  /// again.
+  double loose;
 };
 
 /// A model and its consensus, in normalised units.
@@ -51,10 +54,12 @@ struct Fit {
 /// The stages that every estimator of image geometry shares: search, settle, check, report.
 class Consensus {
  public:
-  Consensus(const Problem& problem, const Frame& frame, const Recipe& recipe,
+  using MakeProblem = std::function<std::unique_ptr<Problem>(const Dataset&)>;
+
+  Consensus(const Dataset& data, MakeProblem make_problem, const Frame& frame, const Recipe& recipe,
             const RansacOptions& options);
 
-  const Problem& problem() const { return problem_; }
+  const Problem& problem() const { return *problem_; }
   const Frame& frame() const { return frame_; }
   const RansacOptions& options() const { return options_; }
 
@@ -64,8 +69,12 @@ class Consensus {
   /// Refits the model and estimates its noise in turn, until the consensus is stable.
   Fit settle(Fit fit) const;
 
-  /// Whichever fit scores higher at the threshold of the first.
-  Fit better(const Fit& first, const Fit& second) const;
+  /// Looks for a better fit, at `threshold`, from fresh samples of the given stored rows. Each
+  /// `round` draws other samples.
+  Fit restart(Fit fit, std::span<const int> rows, double threshold, int trials, int round) const;
+
+  /// Whichever fit scores higher at `threshold`.
+  Fit better(const Fit& first, const Fit& second, double threshold) const;
 
   /// The rating of a model under the chosen score.
   Rating rate(ParametersView model, double threshold) const;
@@ -81,13 +90,17 @@ class Consensus {
   Evidence report(Fit& fit) const;
 
  private:
+  /// Whether the model confines a match to a line, rather than to a point.
+  bool on_lines() const { return problem_->shape().dimensions == 1; }
   double starting_threshold() const;
-  Fit attempt(double threshold, int max_trials, ParametersView start) const;
+  Fit attempt(double threshold, int max_trials, const Fit& earlier) const;
+  Fit sharpen(Fit fit, double threshold) const;
   Loss loss(const Fit& fit) const;
   Status verdict(const Fit& fit) const;
   Status verdict_at(ParametersView model, const Residuals& residuals, double threshold) const;
 
-  const Problem& problem_;
+  MakeProblem make_problem_;
+  std::unique_ptr<Problem> problem_;
   const Dataset& data_;
   Frame frame_;
   Recipe recipe_;

@@ -10,11 +10,10 @@ namespace tiepoint {
 
 std::optional<DominantMap> DominantMap::find(PlaneMap map, const Consensus& epipolar,
                                              const Fit& fit, double aspect) {
-  constexpr std::size_t kEnoughRows = 256;
+  constexpr int kEnoughRows = 256;
   const Dataset& data = epipolar.problem().data();
-  std::vector<int> inliers = Residuals(epipolar.problem(), fit.model).rows(fit.threshold);
-  inliers.resize(std::min(inliers.size(), kEnoughRows));
-  const Dataset consensus = data.subset(inliers);
+  const Dataset consensus =
+      data.subset(Residuals(epipolar.problem(), fit.model).rows(fit.threshold, kEnoughRows));
   const Spots spots = epipolar.frame().spots();
   const TransferSetup setup{spots.a / 2, spots.b / 2, aspect};
   const auto problem = transfer_problem(map, consensus, setup);
@@ -53,6 +52,18 @@ std::vector<int> DominantMap::rows_off() const {
   for (int row = 0; row < epipolar_->problem().data().size(); ++row) {
     if (squared_[row] > 4 * threshold_ * threshold_) rows.push_back(row);
   }
+  return rows;
+}
+
+std::vector<int> DominantMap::balanced_rows() const {
+  constexpr int kFewestOn = 32;
+  std::vector<int> rows = rows_off();
+  const std::size_t off = rows.size();
+  const std::size_t wanted = off + std::max<std::size_t>(kFewestOn, off / 3);
+  for (int row = 0; row < epipolar_->problem().data().size() && rows.size() < wanted; ++row) {
+    if (squared_[row] <= threshold_ * threshold_) rows.push_back(row);
+  }
+  std::ranges::sort(rows);
   return rows;
 }
 

@@ -20,6 +20,8 @@ class DominantMap {
 
   /// The stored rows that clearly do not obey the map.
   std::vector<int> rows_off() const;
+  /// Those, and about a third as many that do. Random samples of them seldom lie on the plane.
+  std::vector<int> balanced_rows() const;
 
   /// Whether the map accounts for all that `fit` does: an information criterion prefers it, and the
   /// matches off it that agree with `fit` are no more than chance.

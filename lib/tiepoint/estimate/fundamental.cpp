@@ -13,6 +13,7 @@ namespace {
 Fit recover_from_plane(const Consensus& consensus, Fit fit) {
   const auto plane = DominantMap::find(PlaneMap::homography, consensus, fit);
   if (!plane) return fit;
+  fit = consensus.restart(fit, plane->balanced_rows(), 2 * fit.noise.core, 256, 0);
   const Dataset off = consensus.problem().data().subset(plane->rows_off());
   if (off.size() > 2) {
     const SearchPlan plan{.confidence = consensus.options().confidence,
@@ -22,12 +23,14 @@ Fit recover_from_plane(const Consensus& consensus, Fit fit) {
                           .check_trials = 2048,
                           .fewest_inliers = 3,
                           .optimize = false};
+    // Judged at the gate, a free epipole gains more from the plane's noise than a few matches give.
+    const double lenient = 2.5 * fit.threshold;
     Fit other = fit;
     other.model =
-        search(*parallax_problem(off, plane->model()), consensus.judge(2 * fit.threshold), plan)
-            .best.model;
-    if (!other.model.empty()) fit = consensus.better(fit, consensus.settle(other));
+        search(*parallax_problem(off, plane->model()), consensus.judge(lenient), plan).best.model;
+    if (!other.model.empty()) fit = consensus.better(fit, consensus.settle(other), lenient);
   }
+
   if (plane->explains(fit)) fit.status = Status::degenerate;
   return fit;
 }
@@ -39,15 +42,17 @@ Estimate<Eigen::Matrix3d> find_fundamental(const PointsView<2>& a, const PointsV
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
   Dataset data({a.data(), 2}, {b.data(), 2}, rows, hints.quality, /*same_scale=*/true);
   const Frame frame = Frame::of(data, hints, 1 / data.a().scale, 1 / data.b().scale);
-  data.share_votes(frame.spots().a / 2, frame.spots().b / 2);
+  data.share_votes(0.75 * frame.spots().a, 0.75 * frame.spots().b);
 
-  const auto problem = fundamental_problem(data);
-  const Recipe recipe{.threshold = 0.0006,
-                      .min_trials = 256,
-                      .check_trials = 1024,
-                      .max_trials = 50'000,
-                      .off_line = 4};
-  const Consensus consensus(*problem, frame, recipe, options);
+  data.favour_best(0.25);
+
+  const Recipe recipe{.threshold = 0.0003,
+                      .min_trials = 64,
+                      .check_trials = 512,
+                      .max_trials = 16'000,
+                      .off_line = 4,
+                      .loose = 0};
+  const Consensus consensus(data, fundamental_problem, frame, recipe, options);
   Fit fit = consensus.find();
   if (fit.ok()) fit = recover_from_plane(consensus, std::move(fit));
   if (fit.ok() && consensus.exact_solutions().size() > 1) fit.status = Status::too_few_points;

@@ -26,15 +26,18 @@ Estimate<Eigen::Matrix3d> find_map(PlaneMap map, int off_line, const PointsView<
   Dataset data({a.data(), 2}, {b.data(), 2}, rows, hints.quality);
   const Frame frame = Frame::of(data, hints, 1 / data.a().scale, 1 / data.b().scale);
   const Spots spots = frame.spots();
-  data.share_votes(spots.a / 2, spots.b / 2);
+  data.share_votes(spots.a * 1.25, spots.b * 1.25);
 
-  const auto problem = transfer_problem(map, data, {spots.a / 2, spots.b / 2});
-  const Recipe recipe{.threshold = 0.003,
+  const auto problem = [&](const Dataset& rows) {
+    return transfer_problem(map, rows, {spots.a / 2, spots.b / 2});
+  };
+  const Recipe recipe{.threshold = 0.0025,
                       .min_trials = 0,
-                      .check_trials = 256,
-                      .max_trials = 100'000,
-                      .off_line = off_line};
-  const Consensus consensus(*problem, frame, recipe, options);
+                      .check_trials = 128,
+                      .max_trials = 60'000,
+                      .off_line = off_line,
+                      .loose = 0.35};
+  const Consensus consensus(data, problem, frame, recipe, options);
   return conclude(consensus, consensus.find(),
                   [&](ParametersView model) { return in_input_units(data, model); });
 }

@@ -11,13 +11,18 @@
 namespace tiepoint {
 namespace {
 
-constexpr Recipe kEssential{.threshold = 0.0006,
-                            .min_trials = 64,
-                            .check_trials = 128,
-                            .max_trials = 10'000,
-                            .off_line = 2};
-constexpr Recipe kRotation{
-    .threshold = 0.003, .min_trials = 0, .check_trials = 256, .max_trials = 2'000, .off_line = 0};
+constexpr Recipe kEssential{.threshold = 0.0004,
+                            .min_trials = 16,
+                            .check_trials = 48,
+                            .max_trials = 4'000,
+                            .off_line = 2,
+                            .loose = 0};
+constexpr Recipe kRotation{.threshold = 0.003,
+                           .min_trials = 0,
+                           .check_trials = 256,
+                           .max_trials = 2'000,
+                           .off_line = 0,
+                           .loose = 0.3};
 
 /// The two poses that a homography between rays allows (Ma, Soatto, Košecká and Sastry
 /// 2004, 5.3.3). `ray` sees the plane from a.
@@ -65,7 +70,7 @@ std::vector<Parameters> weigh_poses_of_plane(const Consensus& consensus, const D
     write_pose(pose, other.model.data());
     other = consensus.settle(std::move(other));
     rivals.push_back(other.model);
-    fit = consensus.better(fit, other);
+    fit = consensus.better(fit, other, 2 * fit.threshold);
   }
   const double support = consensus.rate(fit.model, fit.threshold).support;
   std::erase_if(rivals, [&](const Parameters& rival) {
@@ -93,22 +98,26 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
   const double aspect = camera_b.fy / focal;
   const Frame frame = Frame::of(data, hints, camera_a.fx, focal);
   const Spots spots = frame.spots();
-  data.share_votes(spots.a / 2, spots.b / 2);
+  data.share_votes(0.75 * spots.a, 0.75 * spots.b);
 
   const double noise = options.threshold.value_or(3 * options.sigma.value_or(0)) / focal;
-  const auto essential =
-      essential_problem(data, {.pixel = {focal / camera_a.fx, focal / camera_a.fy, 1, 1 / aspect},
-                               .slack = 2 * std::max({spots.a, spots.b, noise})});
-  const auto rotation = transfer_problem(PlaneMap::rotation, data, {spots.a, spots.b, aspect});
-  const Consensus moving(*essential, frame, kEssential, options);
-  const Consensus turning(*rotation, frame, kRotation, options);
+  data.favour_best(0.4);
+  const EssentialSetup setup{.pixel = {focal / camera_a.fx, focal / camera_a.fy, 1, 1 / aspect},
+                             .slack = 2 * std::max({spots.a, spots.b, noise})};
+  const auto essential = [&](const Dataset& part) { return essential_problem(part, setup); };
+  const auto rotation = [&](const Dataset& part) {
+    return transfer_problem(PlaneMap::rotation, part, {spots.a, spots.b, aspect});
+  };
+  const Consensus moving(data, essential, frame, kEssential, options);
+  const Consensus turning(data, rotation, frame, kRotation, options);
 
   Fit fit = moving.find();
   if (!fit.ok() && fit.status != Status::too_few_points) {
     // Without any parallax, five matches may give no essential matrix at all.
     Fit turn = turning.find();
     turn.trials += fit.trials;
-    if (turn.ok()) return conclude_rotation(turning, std::move(turn));
+    if (turn.ok() && turn.noise.inliers > 0.7 * fit.noise.inliers)
+      return conclude_rotation(turning, std::move(turn));
   }
 
   Scene scene = Scene::general;
@@ -122,6 +131,7 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
     }
     rivals = moving.exact_solutions();
     if (const auto plane = DominantMap::find(PlaneMap::homography, moving, fit, aspect)) {
+      fit = moving.restart(fit, plane->balanced_rows(), 1.6 * fit.noise.core, 192, 0);
       rivals = weigh_poses_of_plane(moving, *plane, fit);
       if (plane->explains(fit)) {
         scene = Scene::planar;

@@ -163,14 +163,13 @@ struct Essential : Epipolar {
       decltype(std::declval<T>() < 0.0) clear;
     };
     return Depths{dot(b, lever), dot(a, lever),
-                  dot(normal, normal) > slack * slack * dot(a, a) * dot(b, b)};
+                  dot(normal, normal) > slack * slack * dot(a, b) * dot(a, b)};
   }
 
   template <class T>
-  HWY_INLINE std::array<T, 1> residual(const T* pose, const Row<T>& row) const {
+  HWY_INLINE auto ruled_out(const T* pose, const Row<T>& row) const {
     const auto depth = depths<T>(pose + 9, {pose[18], pose[19], pose[20]}, row);
-    return {select(depth.clear & ((depth.a < 0.0) | (depth.b < 0.0)),
-                   T(std::numeric_limits<double>::infinity()), terms(pose, row).distance)};
+    return depth.clear & ((depth.a < 0.0) | (depth.b < 0.0));
   }
 
   /// With |E|² = 2, the two rotations are cof(E) ∓ [t]×E (Horn 1990). Only a pose that has the

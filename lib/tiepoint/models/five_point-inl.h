@@ -91,8 +91,9 @@ class FivePoint {
                                                      const std::array<Linear, 3>& q,
                                                      const int (&term)[N][4]) {
     std::array<T, Terms> sum;
-    for (T& coefficient : sum) coefficient = 0;
-#pragma GCC unroll 1
+#pragma GCC unroll 20
+    for (std::size_t i = 0; i < Terms; ++i) sum[i] = 0;
+#pragma GCC unroll 3
     for (int k = 0; k < 3; ++k) {
 #pragma GCC unroll 10
       for (std::size_t i = 0; i < N; ++i) {

@@ -60,6 +60,8 @@ using SampleOf = std::array<RowOf<M, Lanes<typename M::Solver>>, M::kSampleSize>
 /// of
 ///   `Solver` (float or double).
 /// - `chart(parameters)`, only where a step is not simply added to the parameters: see `Chart`.
+/// - `ruled_out(parameters, row)`, optional: rows that are no inliers whatever their residual.
+/// Screening and refits skip this test.
 /// - `depends(component, parameter)`, optional: false where the Jacobian is always zero.
 template <class M>
 concept Model = requires(const M model, const double* parameters, RowOf<M, double> row,
@@ -107,13 +109,12 @@ class VectorProblem final : public Problem {
     const StoredRows rows(data(), static_cast<int>(out.size()), shift);
     const M local = model_;  // The stores below could alias a member.
     for (int row = 0; row < rows.count; row += Floats::kCount) {
-      const auto residual = local.residual(parameters.data(), rows.load(row));
-      dot(residual, residual).store(&out[row]);
+      squared_distance(local, parameters.data(), rows.load(row)).store(&out[row]);
     }
   }
 
   void refit(Parameters& model, Loss loss, int rows, int steps) const override {
-    descend(model, loss, StoredRows(data(), rows, 0), steps, 1e-4);
+    descend(model, loss, StoredRows(data(), rows, 0), steps, 2e-4);
   }
 
   void polish(Parameters& model, Loss loss, int steps) const override {
@@ -125,8 +126,8 @@ class VectorProblem final : public Problem {
     const InputRows rows(data());
     const M local = model_;
     for (int row = 0; row < rows.count; row += Doubles::kCount) {
-      const auto residual = local.residual(parameters.data(), rows.load(row));
-      const Doubles distance = sqrt(dot(residual, residual)) * unit;
+      const Doubles distance =
+          sqrt(squared_distance(local, parameters.data(), rows.load(row))) * unit;
       const Doubles value = select(distance < kInfinity, distance, kInfinity);
       if (row + Doubles::kCount <= rows.count) {
         value.store(&out[row]);
@@ -224,6 +225,16 @@ class VectorProblem final : public Problem {
     return parameters;
   }
 
+  template <class T>
+  static HWY_INLINE T squared_distance(const M& model, const T* parameters,
+                                       const RowOf<M, T>& row) {
+    const auto residual = model.residual(parameters, row);
+    if constexpr (requires { model.ruled_out(parameters, row); }) {
+      return select(model.ruled_out(parameters, row), kInfinity, dot(residual, residual));
+    }
+    return dot(residual, residual);
+  }
+
   template <class Scalar>
   HWY_INLINE Lanes<Scalar> gather(const int* rows, int index) const {
     if constexpr (std::is_same_v<Scalar, float>) {
@@ -244,8 +255,8 @@ class VectorProblem final : public Problem {
 
   template <class Rows>
   void descend(Parameters& model, Loss loss, const Rows& rows, int steps, double tolerance) const {
-    const auto sum = [this, loss, &rows](ParametersView at, NormalEquations& sums) {
-      linearize(at, loss, rows, sums);
+    const auto sum = [this, loss, &rows](ParametersView at, bool cost_only, NormalEquations& sums) {
+      linearize(at, loss, rows, cost_only, sums);
     };
     Objective objective{kVariables, M::kFreedoms, {}, std::cref(sum)};
     if constexpr (requires { model_.chart(model); }) objective.chart = model_.chart(model);
@@ -253,7 +264,7 @@ class VectorProblem final : public Problem {
   }
 
   template <class Rows>
-  HWY_NOINLINE void linearize(ParametersView model, Loss loss, const Rows rows,
+  HWY_NOINLINE void linearize(ParametersView model, Loss loss, const Rows rows, bool cost_only,
                               NormalEquations& sums) const {
     using T = Lanes<typename Rows::Scalar>;
     const auto parameters = broadcast<typename Rows::Scalar>(model);
@@ -273,7 +284,7 @@ class VectorProblem final : public Problem {
     for (int row = 0; row < rows.count; row += T::kCount) {
       const auto values = rows.load(row);
       auto residual = model_.residual(parameters.data(), values);
-      auto jacobian = model_.jacobian(parameters.data(), values);
+
       const T distance = dot(residual, residual);
       const auto inside = distance < limit;
       const T squared = select(inside, distance, limit);
@@ -281,6 +292,8 @@ class VectorProblem final : public Problem {
       const T vote = rows.weight(row) * damping;
       const T weight = only(inside, vote * damping);
       cost += vote * squared;
+      if (cost_only) continue;
+      auto jacobian = model_.jacobian(parameters.data(), values);
       total_weight += weight;
       total_damping += weight * damping;
 #pragma GCC unroll 3
@@ -303,11 +316,13 @@ class VectorProblem final : public Problem {
         }
       }
     }
+    sums.cost = cost.sum();
+    if (cost_only) return;
     // Reweighting overstates the curvature of a robust loss and so creeps. Scaling the Hessian to
     // the mean true curvature gives steps close to Newton's.
     const double flattening = 1 - total_damping.sum() / std::max<double>(total_weight.sum(), 1e-30);
     const double curvature = std::max(0.6, 1 - 4 * flattening / kDimensions);
-    sums.cost = cost.sum();
+
 #pragma GCC unroll 12
     for (int i = 0; i < kVariables; ++i) {
       sums.gradient[i] = gradient[i].sum();

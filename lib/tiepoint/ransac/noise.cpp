@@ -40,15 +40,41 @@ int count_within(std::span<const float> squared, double threshold) {
 
 namespace {
 
-/// The median of the `count` residuals within `threshold`, to a few percent.
-double median_within(std::span<const float> squared, double threshold, int count) {
-  double low = threshold / 64;
+/// A quantile of the residuals within `threshold`, to a few percent; no less than threshold / 32.
+double quantile_within(std::span<const float> squared, double threshold, double share) {
+  const int count = count_within(squared, threshold);
+  double low = threshold / 32;
   double high = threshold;
-  for (int halving = 0; halving < 6; ++halving) {
+  for (int halving = 0; halving < 5; ++halving) {
     const double middle = std::sqrt(low * high);
-    (2 * count_within(squared, middle) > count ? high : low) = middle;
+    (count_within(squared, middle) > share * count ? high : low) = middle;
   }
   return std::sqrt(low * high);
+}
+
+/// Of `threshold` and its multiples, the one whose consensus is least likely by chance. Widening
+/// only while the RMS grows would run away along the near misses of a repeating pattern.
+double most_telling(std::span<const float> squared, double threshold, double widest,
+                    const NoiseModel& model) {
+  const double rows = model.rows;
+  const double fitted = 1.0 * model.freedoms / model.dimensions;
+  const auto surprise = [&](double count, double radius) {  // Chernoff's bound on the binomial.
+    const double chance = model.chance_at_one * std::pow(radius, model.dimensions);
+    const double hits = count - fitted;
+    const double misses = std::max(1e-9, rows - count);
+    if (hits <= chance * (rows - fitted)) return 0.0;
+    return hits * std::log(hits / ((rows - fitted) * chance)) +
+           misses * std::log(misses / ((rows - fitted) * (1 - chance)));
+  };
+  double best = threshold;
+  double highest = 0;
+  for (int worse = 0; threshold <= widest && worse < 2; threshold *= 2) {
+    const double value = surprise(count_within(squared, threshold), threshold);
+    worse = value > highest ? 0 : worse + 1;
+    if (value > highest) best = threshold;
+    highest = std::max(highest, value);
+  }
+  return best;
 }
 
 }  // namespace
@@ -59,35 +85,41 @@ Noise estimate_noise(std::span<const float> squared, double threshold, const Noi
   constexpr std::array kGate = {3.2905, 3.7169, 4.0331};
   constexpr std::array kVarianceKept = {0.9883, 0.9931, 0.9949};
   constexpr std::array kMedian = {0.6745, 1.1774, 1.5382};
-  // Tails heavier than this are near misses and other structures, not noise.
-  constexpr double kHeaviestTail = 2;
   constexpr int kRounds = 8;
+  constexpr double kSharpest = 0.3;
   const int kind = model.dimensions - 1;
 
-  Noise noise;
-  double correction = 1;
+  const double telling = most_telling(squared, threshold, kGate[kind] * model.most, model);
+  threshold = 2 * telling;
+  Noise noise{threshold / kGate[kind], threshold / kGate[kind], 0};
+  double correction = 0;
   for (int round = 0; round < kRounds; ++round) {
     const auto [count, sum] = HWY_DYNAMIC_DISPATCH(sum_within)(squared, threshold);
-    const int values = count * model.dimensions;
-    const int spare = values - model.freedoms;
-    if (spare <= 0) {
-      if (round == 0) noise = {threshold / kGate[kind], threshold / kGate[kind], count};
-      break;
-    }
-    correction = std::sqrt(1.0 * values / spare);
+    const int spare = count * model.dimensions - model.freedoms;
+    if (spare <= 0) break;
+    correction = std::sqrt(1.0 * count * model.dimensions / spare);
     const int before = std::exchange(noise.inliers, count);
-    noise.sigma = std::sqrt(sum / spare / kVarianceKept[kind]);
     // A sigma from few values is itself unsure, which widens the gate as in Student's t.
-    noise.sigma = std::clamp(noise.sigma * (1 + 3.0 / spare), model.least, model.most);
-    threshold = kGate[kind] * noise.sigma;
+    const double sigma = std::sqrt(sum / spare / kVarianceKept[kind]) * (1 + 3.0 / spare);
+    noise.sigma = std::clamp(sigma, model.least, model.most);
+    threshold = std::min(threshold, kGate[kind] * noise.sigma);
     if (std::abs(count - before) <= count / 50) break;
   }
-  if (noise.core > 0) return noise;
-  noise.core = correction * median_within(squared, threshold, noise.inliers) / kMedian[kind];
-  noise.core = std::max(model.least, noise.core);
-  // The median of a few values says little.
-  const double doubt = 1 + 20.0 / noise.inliers;
-  noise.sigma = std::min(noise.sigma, kHeaviestTail * doubt * noise.core);
+  if (correction == 0) return noise;
+  threshold = std::min(threshold, telling);
+  noise.core =
+      std::max(model.least, correction * quantile_within(squared, threshold, 0.5) / kMedian[kind]);
+  if (noise.core < kSharpest * noise.sigma) {
+    // Either a few outliers make up the RMS, or whole-pixel coordinates put half the residuals at
+    // zero, which is no sharp core.
+    const double most = quantile_within(squared, threshold, 0.8);
+    if (most < 0.1 * threshold) {
+      NoiseModel narrower = model;
+      narrower.most = std::max(model.least, most);
+      if (narrower.most < model.most) return estimate_noise(squared, 2 * most, narrower);
+    }
+    noise.core = kSharpest * noise.sigma;
+  }
   return noise;
 }
 

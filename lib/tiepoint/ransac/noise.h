@@ -18,13 +18,17 @@ struct NoiseModel {
   int dimensions;
   /// The degrees of freedom that the fit took from the residuals.
   int freedoms;
+  int rows;
+  /// The chance that an outlier lies within a radius, over that radius to the power `dimensions`.
+  double chance_at_one;
   /// Bounds on sigma.
   double least;
   double most;
 };
 
 /// Estimates the noise from the consensus, allowing for its truncation. The consensus starts as the
-/// rows within `threshold`, and widens or narrows until it agrees with its own gate.
+/// rows within `threshold`, widens while that makes it more significant, and then narrows until it
+/// agrees with its own gate.
 Noise estimate_noise(std::span<const float> squared, double threshold, const NoiseModel& model);
 
 /// How many of the squared residuals, whose number is padded, lie within `threshold`.

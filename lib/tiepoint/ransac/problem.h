@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -80,15 +82,15 @@ class Residuals {
 
   std::span<const float> squared() const { return squared_; }
 
-  /// The stored rows within `threshold`, or those beyond it.
-  std::vector<int> rows(double threshold, bool within = true) const {
+  /// The stored rows within `threshold`; no more than the first `most` of them.
+  std::vector<int> rows(double threshold, int most = std::numeric_limits<int>::max()) const {
     const int count = problem_.data().size();
     const auto limit = static_cast<float>(threshold * threshold);
-    std::vector<int> found(count + 1);
+    std::vector<int> found(std::min(count, most) + 1);
     int size = 0;
-    for (int row = 0; row < count; ++row) {
+    for (int row = 0; row < count && size < most; ++row) {
       found[size] = row;
-      size += (squared_[row] <= limit) == within;
+      size += squared_[row] <= limit;
     }
     found.resize(size);
     return found;

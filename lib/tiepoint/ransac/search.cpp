@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "tiepoint/ransac/noise.h"
 #include "tiepoint/ransac/sampler.h"
 #include "tiepoint/ransac/statistics.h"
 
@@ -11,6 +12,22 @@ namespace tiepoint {
 namespace {
 
 constexpr int kBatch = Problem::kBatch;
+
+/// Rows that share a vote are as likely to be drawn as any, and make good samples with other rows.
+/// Beyond this many to a vote, they are a crowd that would pass for a consensus.
+constexpr float kCrowd = 6;
+
+double uncrowded_within(std::span<const float> squared, const Dataset& data, double threshold) {
+  constexpr int kUnit = 64;  // Sums of integers vectorise.
+  const auto limit = static_cast<float>(threshold * threshold);
+  const float* const weights = data.weights();
+  int sum = 0;
+  for (std::size_t row = 0; row < squared.size(); ++row) {
+    sum +=
+        std::min(kUnit, static_cast<int>(kUnit * kCrowd * weights[row])) * (squared[row] <= limit);
+  }
+  return 1.0 * sum / kUnit;
+}
 
 /// Drops a hypothesis as soon as the rows seen so far make it unlikely to reach the inlier share
 /// that it needs (Capel 2005). Rows are stored shuffled, so they are a fair sample.
@@ -66,7 +83,9 @@ class MissChance {
     for (; counted_ < pools_.size() && log_chance_ > goal; ++counted_) {
       for (; rank_ < pools_[counted_]; ++rank_) {
         const int row = data_.ranking()[rank_];
-        inliers_ += squared[row] <= threshold * threshold ? data_.weights()[row] : 0;
+        inliers_ += squared[row] <= threshold * threshold
+                        ? std::min(1.0F, kCrowd * data_.weights()[row])
+                        : 0;
       }
       double clean = 1;
       for (int drawn = 0; drawn < sample_size_; ++drawn) {
@@ -98,7 +117,7 @@ class Search {
         miss_chance_(data_, problem.shape().sample_size),
         residuals_(problem),
         best_residuals_(problem) {
-    expect(plan.fewest_inliers);
+    update_screen();
   }
 
   SearchResult run(ParametersView start) {
@@ -116,9 +135,14 @@ class Search {
  private:
   Rating rate(ParametersView model) { return judge_.rate(residuals_.update(model), data_); }
 
+  bool progressive_left() const {
+    return !data_.ranking().empty() && result_.trials < plan_.progressive_trials;
+  }
+
   /// One batch in four is uniform in any case, since the ranking may mislead.
   int next_pool() {
-    const bool progressive = !found_among_best_ && result_.trials / kBatch % 4 != 3;
+    const bool progressive =
+        !found_among_best_ && progressive_left() && result_.trials / kBatch % 4 != 3;
     const int pool = progressive ? sampler_.next_pool() : data_.size();
     if (pool < data_.size()) {
       miss_chance_.add(pool);
@@ -145,6 +169,7 @@ class Search {
     result_.trials += allowed;
     result_.degenerate &= models_.empty();
 
+    if (plan_.restart) set_record({}, 0);
     Hypothesis best;
     const std::size_t size = problem_.shape().parameters;
     for (std::size_t first = 0; first < models_.size(); first += size) {
@@ -152,7 +177,7 @@ class Search {
       if (!screen_->passes(model)) continue;
       const Rating rating = rate(model);
       if (rating.merit <= record_) continue;
-      record_ = rating.merit;
+      set_record(rating, count_within(residuals_.squared(), rating.threshold));
       best.model.assign(model.begin(), model.end());
       best.rating = rating;
     }
@@ -163,36 +188,59 @@ class Search {
     result_.best = std::move(hypothesis);
     best_residuals_.update(result_.best.model);
     trusted_.reset();
+    adopted_at_ = result_.trials;
     miss_chance_.restart();
     const double threshold = result_.best.rating.threshold;
-    const int inliers =
-        problem_.count_within(result_.best.model, threshold, 0, Dataset::padded(data_.size()));
-    // Rows that share a vote are as likely to be drawn as any, but do not make a sample.
-    expect(std::max(plan_.fewest_inliers,
-                    std::min<double>(inliers, 1.5 * result_.best.rating.support)));
+    const double inliers = uncrowded_within(best_residuals_.squared(), data_, threshold);
+
+    required_ = trials_for(std::max(plan_.fewest_inliers, inliers));
+    update_screen();
+    // The smaller the share of the best model, the likelier it is that a larger one hides.
+    check_trials_ =
+        plan_.check_trials * std::clamp(std::pow(0.2 * data_.size() / (1 + inliers), 2), 1.0, 8.0);
     if (plan_.on_improvement) plan_.on_improvement(result_.best, result_.trials, required_);
   }
 
-  /// Sets the trial count and the screen for finding a model with this many inliers.
-  void expect(double inliers) {
-    required_ = required_trials(std::min(1.0, inliers / data_.size()), problem_.shape().sample_size,
-                                plan_.confidence);
-    // A model from a noisy minimal sample reaches only some of the inliers that its refit will.
+  double trials_for(double inliers) const {
+    return required_trials(std::min(1.0, inliers / data_.size()), problem_.shape().sample_size,
+                           plan_.confidence);
+  }
+
+  void set_record(const Rating& rating, int inliers) {
+    record_ = rating.merit;
+    record_inliers_ = std::min<double>(inliers, 2 * rating.support);
+    update_screen();
+  }
+
+  void update_screen() {
+    // A model from a noisy minimal sample reaches only some of the inliers that its refit will, and
+    // can break the record with somewhat fewer, closer ones.
     constexpr double kReach = 0.6;
+    constexpr double kNearRecord = 0.8;
     screen_.emplace(problem_, judge_.screening_threshold(result_.best.rating),
-                    kReach * std::max(plan_.fewest_inliers, result_.best.rating.support));
+                    std::max({kReach * plan_.fewest_inliers, kReach * result_.best.rating.support,
+                              kNearRecord * record_inliers_}));
   }
 
   bool confident() {
     if (result_.trials < std::max(1, plan_.min_trials)) return false;
-    if (uniform_trials_ >= required_) return true;
-    if (!found_among_best_ && !result_.best.model.empty() &&
-        miss_chance_.below(1 - plan_.confidence, best_residuals_.squared(),
-                           result_.best.rating.threshold)) {
+    // A model that nearly all rows support leaves no room for a rival, however it was found.
+    if (uniform_trials_ >= required_ || required_ <= kBatch) return true;
+    if (!found_among_best_ && best_rows_are_spent()) {
       if (!trusted_) trusted_ = !plan_.trusted || plan_.trusted(result_.best, best_residuals_);
       found_among_best_ = *trusted_;
     }
-    return found_among_best_ && uniform_trials_ >= plan_.check_trials;
+    if (found_among_best_) return uniform_trials_ >= check_trials_;
+    return !progressive_left() && uniform_trials_ >= required_for_sought_;
+  }
+
+  /// Whether more best-first samples are unlikely to beat the best model. Where its inliers are too
+  /// thinly spread to tell, it is enough that it has stood for most of the search.
+  bool best_rows_are_spent() {
+    if (data_.ranking().empty() || result_.best.model.empty()) return false;
+    return result_.trials > 4 * adopted_at_ + 4 * plan_.check_trials ||
+           miss_chance_.below(1 - plan_.confidence, best_residuals_.squared(),
+                              result_.best.rating.threshold);
   }
 
   const Problem& problem_;
@@ -207,8 +255,12 @@ class Search {
   std::vector<double> models_;
   SearchResult result_;
   double record_ = Rating().merit;
-  double required_ = 0;
+  double record_inliers_ = 0;
+  double required_ = trials_for(plan_.fewest_inliers);
+  double required_for_sought_ = trials_for(plan_.fewest_sought);
   int uniform_trials_ = 0;
+  int adopted_at_ = 0;
+  double check_trials_ = 0;
   std::optional<bool> trusted_;
   bool found_among_best_ = false;
 };
@@ -223,14 +275,17 @@ SearchResult search(const Problem& problem, const Judge& judge, const SearchPlan
 Hypothesis optimize_locally(const Problem& problem, const Judge& judge, Hypothesis hypothesis) {
   constexpr int kRounds = 6;
   const Dataset& data = problem.data();
+  const Problem::Shape& shape = problem.shape();
+  // Residuals of one dimension leave long, curved valleys in the loss.
+  const int steps = shape.dimensions == 1 ? 4 : 1;
   Residuals residuals(problem);
   for (int round = 0; round < kRounds; ++round) {
     const Rating before = hypothesis.rating;
-    // Some dozens of inliers for each freedom settle the model well enough to compare it.
-    const double wanted = 16.0 * problem.shape().freedoms / std::max(1.0, before.support);
+    // Two dozen values for each freedom settle the model well enough to compare it.
+    const double wanted = 24.0 * shape.freedoms / shape.dimensions / std::max(1.0, before.support);
     const int rows = static_cast<int>(std::min(1.0, wanted) * data.size());
     Parameters model = hypothesis.model;
-    problem.refit(model, {.scale = before.threshold, .cutoff = 3 * before.threshold}, rows, 2);
+    problem.refit(model, {.scale = before.threshold, .cutoff = 3 * before.threshold}, rows, steps);
     const Rating after = judge.rate(residuals.update(model), data);
     if (!(after.merit > before.merit)) break;
     hypothesis = {std::move(model), after};

@@ -24,8 +24,14 @@ struct SearchPlan {
   int check_trials = 0;
   /// A model with fewer inliers is of no use, so the search need not go on until it would find one.
   double fewest_inliers = 0;
+  /// Uniform sampling also gives up on a model with fewer inliers than this.
+  double fewest_sought = 0;
   /// Refit each record-breaking hypothesis to its inliers (Chum, Matas and Kittler 2003).
   bool optimize = true;
+  /// Refit the best hypothesis of every batch, record or not, to climb out of a local optimum.
+  bool restart = false;
+  /// Best-first sampling gives way to uniform sampling after this many trials.
+  int progressive_trials = 8192;
   /// Whether a model is more than chance. Only such a model cuts best-first sampling short.
   std::function<bool(const Hypothesis&, const Residuals&)> trusted = {};
   /// Told of each new best model, with the trials made and the trials that its support calls for.

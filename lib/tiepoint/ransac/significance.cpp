@@ -1,6 +1,7 @@
 #include "tiepoint/ransac/significance.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "tiepoint/ransac/noise.h"
@@ -9,6 +10,8 @@ namespace tiepoint {
 
 int Chance::votes_needed() const {
   constexpr double kFalseAlarms = 1e-3;
+  // The rows may allow more models than this, but no search tries as many, refits included.
+  constexpr double kMostModels = 1e6;
   const int others = rows - sample_size;
   if (others <= 0) return rows;
   if (!(probability < 1)) return rows + 1;
@@ -17,7 +20,7 @@ int Chance::votes_needed() const {
 
   // Walks up the binomial distribution, in logarithms, until the tail is small enough. Past the
   // mode the terms fall faster than a geometric series, which bounds the tail.
-  const double goal = std::log(kFalseAlarms / models);
+  const double goal = std::log(kFalseAlarms / std::min(models, kMostModels));
   const double odds = probability / (1 - probability);
   double log_term = others * std::log1p(-probability);
   for (int votes = 0; votes <= others; ++votes) {
@@ -47,24 +50,33 @@ double chance_agreement(const Problem& problem, ParametersView model, double thr
 
 std::vector<int> independent_rows(const Dataset& data, std::span<const int> rows, Spots spots,
                                   int enough) {
-  const auto close = [&](int first, int columns, double radius, int row, int other) {
-    float squared = 0;
-    for (int index = first; index < first + columns; ++index) {
-      const float gap = data.column(index)[row] - data.column(index)[other];
-      squared += gap * gap;
-    }
-    return squared < radius * radius;
+  // A side has up to three columns; the missing ones stay zero.
+  using Point = std::array<float, 3>;
+  const auto point = [&](int row, int first, int columns) {
+    Point result = {};
+    for (int i = 0; i < std::min(3, columns); ++i) result[i] = data.column(first + i)[row];
+    return result;
   };
-  const int split = data.a().columns;
+  const auto close = [](const Point& p, const Point& q, float radius) {
+    const Point gap = {p[0] - q[0], p[1] - q[1], p[2] - q[2]};
+    return gap[0] * gap[0] + gap[1] * gap[1] + gap[2] * gap[2] < radius * radius;
+  };
+  const auto radius_a = static_cast<float>(spots.a);
+  const auto radius_b = static_cast<float>(spots.b);
   std::vector<int> kept;
+  std::vector<std::pair<Point, Point>> taken;
   kept.reserve(std::min<std::size_t>(enough, rows.size()));
+  taken.reserve(kept.capacity());
   for (const int row : rows) {
     if (std::ssize(kept) >= enough) break;
-    const bool repeats = std::ranges::any_of(kept, [&](int other) {
-      return close(0, split, spots.a, row, other) ||
-             close(split, data.b().columns, spots.b, row, other);
+    const Point a = point(row, 0, data.a().columns);
+    const Point b = point(row, data.a().columns, data.b().columns);
+    const bool repeats = std::ranges::any_of(taken, [&](const auto& other) {
+      return close(a, other.first, radius_a) || close(b, other.second, radius_b);
     });
-    if (!repeats) kept.push_back(row);
+    if (repeats) continue;
+    kept.push_back(row);
+    taken.emplace_back(a, b);
   }
   return kept;
 }

@@ -1,3 +1,6 @@
+// Eigen's blocked product is slower than plain loops at the solver's size.
+#define EIGEN_GEMM_TO_COEFFBASED_THRESHOLD 32
+
 #include "tiepoint/refine/least_squares.h"
 
 #include <ceres/tiny_solver.h>
@@ -65,8 +68,8 @@ class SquareRoot {
   using Scalar = double;
   enum { NUM_RESIDUALS = kSize + 1, NUM_PARAMETERS = kSize };
 
-  SquareRoot(const Objective& objective, const Parameters& origin)
-      : objective_(objective), origin_(origin), model_(origin) {}
+  SquareRoot(const Objective& objective, const Parameters& origin, int steps)
+      : objective_(objective), origin_(origin), model_(origin), sums_left_(steps + 1) {}
 
   /// Ceres asks for the cost at a point and then, nearly always, for the Jacobian there, so the
   /// sums are kept.
@@ -74,12 +77,13 @@ class SquareRoot {
     Step step;
     std::copy_n(at, kSize, step.begin());
     if (step != summed_at_) {
-      objective_.linearize(move(step), sums_);
+      objective_.linearize(move(step), --sums_left_ == 0, sums_);
       summed_at_ = step;
     }
     Eigen::Map<Eigen::Matrix<double, NUM_RESIDUALS, 1>> r(residuals);
     r.setZero();
     if (jacobian != nullptr) {
+      if (sums_left_ <= 0) return false;
       Eigen::Map<Eigen::Matrix<double, NUM_RESIDUALS, kSize>> j(jacobian);
       const auto [hessian, gradient] = along_freedoms(step);
       Cholesky root;
@@ -137,6 +141,7 @@ class SquareRoot {
   const Objective& objective_;
   const Parameters& origin_;
   mutable Parameters model_;
+  mutable int sums_left_;
   mutable Step summed_at_ = {std::nan("")};
   mutable NormalEquations sums_;
 };
@@ -144,7 +149,7 @@ class SquareRoot {
 }  // namespace
 
 void minimize(const Objective& objective, Parameters& model, int steps, double tolerance) {
-  const SquareRoot function(objective, model);
+  const SquareRoot function(objective, model, steps);
   Vector at = Vector::Zero();
   Eigen::Matrix<double, kSize + 1, 1> start;
   function(at.data(), start.data(), nullptr);

@@ -30,7 +30,7 @@ struct Objective {
   int freedoms;
   /// Without one, a step is added to the leading parameters.
   Chart chart;
-  std::function<void(ParametersView model, NormalEquations& sums)> linearize;
+  std::function<void(ParametersView model, bool cost_only, NormalEquations& sums)> linearize;
 };
 
 /// Levenberg-Marquardt by Ceres, for at most `steps` steps; fewer once a step gains less than

@@ -45,6 +45,7 @@ Report report_on(const Panorama& panorama, const Path& output) {
     report.line("projection", fmt::format("{}{}", name(alignment.output.projection),
                                           alignment.output.wraps ? ", all the way round" : ""));
   }
+  for (const std::string& warning : panorama.warnings) warn(warning);
   report.json["left_out"] = Json::array();
   for (const LeftOut& photo : panorama.left_out) {
     report.json["left_out"].push_back({{"file", photo.name}, {"reason", photo.reason}});

@@ -33,7 +33,7 @@ print(f"{time.perf_counter() - start:.2f} s" if status == 0 else "failed")
 def texture(width: int, height: int) -> Any:
     """Coloured clouds with detail at every scale."""
     random = np.random.default_rng(0)
-    picture = np.full((2, 2, 3), 128, np.float32)
+    picture: Any = np.full((2, 2, 3), 128, np.float32)
     for grain in (128, 64, 32, 16, 8, 4):
         picture = cv2.resize(picture, (width // grain + 2, height // grain + 2))
         picture += 16 * random.standard_normal((*picture.shape[:2], 1), np.float32)

@@ -151,13 +151,15 @@ void bind_stitch(nb::module_& module) {
           if (made.ok() && !paths[0]) image = made.image(alpha, progress);
           return made;
         });
+        nb::list warnings;
+        for (const std::string& warning : panorama.warnings) warnings.append(to_text(warning));
         nb::list left_out;
         for (const LeftOut& photo : panorama.left_out) {
           left_out.append(nb::make_tuple(photo.index, to_text(photo.name), to_text(photo.reason)));
         }
         return nb::make_tuple(panorama.status, panorama.reason,
                               image.empty() ? nb::none() : to_array(image),
-                              placed_photos(panorama.alignment), left_out,
+                              placed_photos(panorama.alignment), left_out, warnings,
                               panorama.ok() ? std::optional(panorama.alignment) : std::nullopt);
       },
       "photos"_a, "masks"_a, "files"_a, "outputs"_a, "alignment"_a.none(), "alpha"_a,

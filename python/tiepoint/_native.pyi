@@ -264,5 +264,6 @@ def stitch(
     NDArray[np.uint8] | NDArray[np.uint16] | None,
     list[_Placed],
     list[tuple[int, str, str]],
+    list[str],
     Alignment | None,
 ]: ...

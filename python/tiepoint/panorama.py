@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -109,9 +110,11 @@ def stitch(
         alignment = Alignment.load(alignment)
     if alignment is not None and not isinstance(alignment, Alignment):
         raise TypeError(f"alignment is {alignment!r}; give an Alignment or its file")
-    status, reason, image, placed, left_out, found = _native.stitch(
+    status, reason, image, placed, left_out, doubts, found = _native.stitch(
         given, masks, files, (output, layers, report), alignment, alpha, progress, options
     )
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
     return Panorama(
         status,
         reason or None,

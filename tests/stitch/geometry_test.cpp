@@ -144,6 +144,29 @@ TEST(Stitch, AbsorbsParallaxAndLeavesTheFarSideAlone) {
   }
 }
 
+TEST(Stitch, FollowsTheGroundAcrossAGapWithNoDetail) {
+  const auto parallax = [](double y) { return 0.22 * std::max(0.0, y - 200); };
+  cv::Mat whole = subject().clone();
+  whole.rowRange(215, 300).setTo(cv::Scalar::all(128));
+  std::vector<cv::Mat> pictures = halves(whole);
+  const Eigen::Matrix3d ground{{1, 0.22, -250 - 0.22 * 200}, {0, 1, 0}, {0, 0, 1}};
+  warped(whole, ground)({0, 200, 450, 200}).copyTo(pictures[1].rowRange(200, 400));
+  const Alignment alignment = stitch(photos_of(pictures)).alignment;
+  for (const double y : {50, 150, 320, 380}) {
+    const Vector2d right = *alignment.to_panorama(1, {100 + parallax(y), y});
+    EXPECT_LT((*alignment.to_panorama(0, {350, y}) - right).norm(), 1) << y;
+  }
+}
+
+TEST(Stitch, KeepsAColumnOverTheZenithCompact) {
+  std::vector<Shot> shots;
+  for (int k = 0; k < 8; ++k) shots.push_back({28.0 * k - 98, 0, 90});
+  const Panorama panorama = stitch(photos_of(shots));
+  ASSERT_EQ(panorama.alignment.photos.size(), 8);
+  EXPECT_TRUE(panorama.alignment.output.sideways);
+  EXPECT_LT(panorama.size().width, 450);
+}
+
 TEST(Stitch, IsNotHeldByATimestamp) {
   std::vector<cv::Mat> pictures = halves();
   for (cv::Mat& picture : pictures) {
@@ -172,6 +195,20 @@ TEST(Stitch, NamesAStrayAndTakesRepeatsInItsStride) {
   EXPECT_EQ(panorama.left_out[1].name, "photo 2");
   EXPECT_THAT(panorama.left_out[1].reason, HasSubstr("photo 0"));
   EXPECT_FALSE(stitch(photos, {.strict = true}).ok());
+}
+
+TEST(Stitch, PrefersANarrowSureOverlapToAWideLookAlike) {
+  // The last photo repeats the top of the first, as twin buildings would.
+  cv::Mat whole = colour_texture({1200, 300});
+  whole({30, 0, 480, 90}).copyTo(whole({720, 0, 480, 90}));
+  const std::vector<cv::Mat> parts = {whole.colRange(0, 480), whole.colRange(360, 840),
+                                      whole.colRange(720, 1200)};
+  const Panorama panorama = stitch(photos_of(parts));
+  EXPECT_EQ(largest_difference(panorama.image(false), whole), 0);
+  EXPECT_THAT(panorama.warnings, ::testing::IsEmpty());
+
+  EXPECT_THAT(stitch(photos_of({parts[0], parts[2]})).warnings,
+              ::testing::ElementsAre(HasSubstr("photo 1")));
 }
 
 TEST(Stitch, RefusesPhotosWithNothingInCommon) {

@@ -67,6 +67,35 @@ TEST(Picture, EvensOutExposureWhiteBalanceAndVignetting) {
   EXPECT_LT(most, 1.03);
 }
 
+TEST(Picture, AVeryLargeGainIsTakenBackGradually) {
+  std::vector<cv::Mat> pictures = halves(subject() * 0.8);
+  pictures[1] *= 0.2;
+  cv::Mat3f columns[2] = {stitched(pictures), cv::Mat(subject() * 0.8)};
+  for (cv::Mat3f& picture : columns) cv::reduce(picture, picture, 0, cv::REDUCE_AVG);
+  const cv::Mat3f ratio = columns[0] / columns[1];
+  EXPECT_GT(ratio(0, 0)[1], 0.55);  // Meeting half way would give 0.45 throughout.
+  EXPECT_LT(ratio(0, 699)[1], 0.38);
+  EXPECT_LT(largest_difference(ratio.colRange(0, 690), ratio.colRange(10, 700)), 0.025);
+}
+
+TEST(Picture, ScreenshotsUnderAFixedHeaderComeBackExactly) {
+  cv::Mat page(900, 500, CV_8UC3, cv::Scalar::all(255));
+  cv::RNG random(3);
+  for (int y = 60; y < 900; y += 20) {
+    std::string line(random.uniform(20, 45), ' ');
+    for (char& letter : line) letter = static_cast<char>(random.uniform('a', 'z'));
+    cv::putText(page, line, {10, y}, 0, 0.5, {30, 30, 30}, 1, cv::LINE_AA);
+  }
+  page.rowRange(0, 40).setTo(cv::Scalar(30, 60, 90));
+  cv::putText(page, "Home  About  Search", {10, 30}, 0, 0.9, {255, 255, 255}, 2);
+  std::vector<cv::Mat> screens;
+  for (const int top : {0, 233, 500}) {
+    screens.push_back(page.rowRange(top, top + 400).clone());
+    page.rowRange(0, 40).copyTo(screens.back().rowRange(0, 40));
+  }
+  EXPECT_EQ(largest_difference(stitched(screens), page), 0);
+}
+
 TEST(Picture, BlendingAloneSpreadsAStepWide) {
   std::vector<cv::Mat> pictures = halves(subject() * 0.7);
   pictures[1] += cv::Scalar::all(30);

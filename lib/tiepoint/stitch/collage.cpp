@@ -75,7 +75,7 @@ void sample_preview(Layer& layer, const Source& source, double cell_width) {
   cv::Mat preview;
   source.preview.convertTo(preview, CV_32F, 1 / source.white());
   if (const double step = cell_width / source.preview_step; step > 1.5) {
-    cv::GaussianBlur(preview, preview, {}, 0.4 * step);
+    cv::GaussianBlur(preview, preview, {}, std::min(0.4 * step, 100.0));
   }
   const cv::Mat2f where =
       (layer.where + cv::Scalar::all(0.5)) / source.preview_step - cv::Scalar::all(0.5);

@@ -229,9 +229,9 @@ class Fitter {
     return fit;
   }
 
-  Fit with(Fit fit, Freedom freedom) const {
-    fit.bundle.freedom = freedom;
-    return close_loops(std::move(fit.bundle));
+  Fit with(Bundle bundle, Freedom freedom) const {
+    bundle.freedom = freedom;
+    return close_loops(std::move(bundle));
   }
 
   static double median_error(const Link& link, std::span<const Placement> photos) {
@@ -301,7 +301,7 @@ Fit fit_flat(const Fitter& fitter, const std::vector<Size>& sizes) {
     pose[0] = unit;
     pose[1] = 0;
   }
-  const Fit shifted = fitter.with({upright}, Freedom::shift);
+  const Fit shifted = fitter.with(upright, Freedom::shift);
   return shifted.error < 1.25 * similar.error ? shifted : similar;
 }
 
@@ -309,20 +309,20 @@ Fit fit_turning(const Fitter& fitter, const std::vector<Size>& sizes,
                 const std::vector<std::optional<double>>& focal_lengths) {
   const Fit fixed =
       fitter.close_loops(start_turning(sizes, focal_lengths, fitter.tree(), fitter.links()));
-  const Fit zoomed = fitter.with(fixed, Freedom::rotation_and_zoom);
+  const Fit zoomed = fitter.with(fixed.bundle, Freedom::rotation_and_zoom);
   return zoomed.error < 0.6 * fixed.error ? zoomed : fixed;
 }
 
 Fit choose(const Fitter& fitter, const std::vector<Size>& sizes,
            const std::vector<std::optional<double>>& focal_lengths, Motion motion, int threads) {
   if (motion == Motion::turning) return fit_turning(fitter, sizes, focal_lengths);
-  Fit rigid;
+  const Fit rigid = fit_flat(fitter, sizes);
+  if (rigid.error < 2 * kLeastNoise) return rigid;
   Fit tilted;
   Fit turning;
   parallel_for(motion == Motion::flat ? 1 : 2, threads, [&](int job) {
     if (job == 0) {
-      rigid = fit_flat(fitter, sizes);
-      tilted = fitter.with(rigid, Freedom::homography);
+      tilted = fitter.with(rigid.bundle, Freedom::homography);
     } else {
       turning = fit_turning(fitter, sizes, focal_lengths);
     }

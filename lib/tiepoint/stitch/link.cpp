@@ -18,10 +18,10 @@ using Eigen::Vector2d;
 // Distances are shares of the photo's diagonal.
 constexpr double kThreshold = 0.004;
 constexpr double kStill = 0.002;
-constexpr double kMostParallax = 0.08;
+constexpr double kMostParallax = 0.1;
 constexpr double kNoise = 0.001;
 /// How fast parallax may change across a photo, in pixels to a pixel.
-constexpr double kSteepestParallax = 0.15;
+constexpr double kSteepestParallax = 0.2;
 constexpr int kFewestMatches = 6;
 constexpr int kMostRounds = 12;
 // Shares of the overlap's patches that align. A sign that occurs twice matches too, but little else
@@ -121,6 +121,31 @@ std::optional<Consensus> find_common_shift(const Matches& matches, double thresh
   return best;
 }
 
+/// Adds the matches of further planes to `inliers`, and returns the maps of all, the first one
+/// first. A plane counts if it meets the first, as the ground meets a wall. A thing that moved does
+/// not.
+std::vector<Matrix3d> find_planes(const Matches& matches, Consensus& first,
+                                  const RansacOptions& options) {
+  constexpr std::size_t kMostPlanes = 3;
+  constexpr int kFewestShared = 3;
+  std::vector<Matrix3d> planes = {first.b_from_a};
+  while (planes.size() < kMostPlanes) {
+    std::vector<int> rest;
+    std::vector<int> taken;
+    for (int row = 0; row < matches.a.rows(); ++row)
+      (first.inliers[row] ? taken : rest).push_back(row);
+    const auto next = find_consensus(rows_of(matches, rest), options);
+    if (!next) break;
+    const auto on_both = [&](int row) {
+      return shift_of(matches, row, next->b_from_a).by.norm() < 1.5 * *options.threshold;
+    };
+    if (std::ranges::count_if(taken, on_both) < kFewestShared) break;
+    for (std::size_t k = 0; k < rest.size(); ++k) first.inliers[rest[k]] = next->inliers[k];
+    planes.push_back(next->b_from_a);
+  }
+  return planes;
+}
+
 bool continues(const Shifts& shifts, const Shift& shift, double diagonal) {
   const auto [expected, distance] = local_shift(shifts, shift.at);
   return (shift.by - expected).norm() < kNoise * diagonal + kSteepestParallax * distance;
@@ -173,7 +198,8 @@ Vector2d texture_at(const Pyramid& pyramid, const Vector2d& point) {
 
 /// Guesses for patch alignment, at most one to a cell: features first, then corners.
 std::vector<Tie> guesses(const Shifts& shifts, const Landmarks& a, const Landmarks& b,
-                         const Matrix3d& b_from_a, double diagonal) {
+                         const std::vector<Matrix3d>& planes, double diagonal) {
+  const Matrix3d& b_from_a = planes[0];
   constexpr int kCells = 40;
   const double cell = std::hypot(a.features.size.width, a.features.size.height) / kCells;
   std::bitset<(kCells + 1) * (kCells + 1)> taken;
@@ -187,6 +213,9 @@ std::vector<Tie> guesses(const Shifts& shifts, const Landmarks& a, const Landmar
     // A patch on a straight line can slide along it.
     if (const Vector2d texture = texture_at(a.pyramid, at); texture[0] < 0.03 * texture[1]) return;
     tie.b += shift ? *shift : local_shift(shifts, at).first;
+    const Matrix3d& plane = *std::ranges::min_element(
+        planes, {}, [&](const Matrix3d& h) { return (transfer(h, at) - tie.b).squaredNorm(); });
+    tie.shape = tie_at(plane, at, 0).shape;
     taken.set(place(at));
     ties.push_back(tie);
   };
@@ -246,11 +275,12 @@ std::optional<Link> find_link(const Landmarks& a, const Landmarks& b,
   if (hunch) consensus = find_common_shift(matches, *search.threshold / 2);
   if (!consensus) return {};
   const Matrix3d& b_from_a = consensus->b_from_a;
+  const auto planes = hunch ? std::vector{b_from_a} : find_planes(matches, *consensus, search);
   const Shifts shifts =
       grow(matches, consensus->inliers, b_from_a, hunch ? 0 : kMostRounds, diagonal);
   if (shifts.empty()) return {};
 
-  const std::vector<Tie> tried = guesses(shifts, a, b, b_from_a, diagonal);
+  const std::vector<Tie> tried = guesses(shifts, a, b, planes, diagonal);
   const auto aligned = align_ties(a.pyramid, b.pyramid, tried, Shape::known, 1);
   link.matches = without_strays(aligned, b_from_a, diagonal);
   // Imprecise features of an overlay may have slipped through; their patches show it.

@@ -18,7 +18,10 @@ constexpr double kMostGreyPixels = 2.1e6;
 constexpr double kMostPreviewPixels = 70e3;
 
 void* map_temporary_file(std::size_t bytes) {
-  const Path folder = std::filesystem::temp_directory_path();
+  std::error_code missing;
+  const Path folder = std::filesystem::temp_directory_path(missing);
+  if (missing)
+    throw FileError("TMPDIR", "is not a folder; set it to one, or raise cache_megabytes");
   std::string name = folder / "tiepoint-XXXXXX";
   const int file = mkstemp(name.data());
   int error = errno;

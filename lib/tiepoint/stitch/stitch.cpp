@@ -111,6 +111,21 @@ std::vector<LeftOut> list_left_out(std::span<const Photo> photos, const std::vec
   return left_out;
 }
 
+/// Names the doubtful links that the panorama hangs on.
+std::vector<std::string> doubts(const std::vector<Placement>& photos,
+                                const std::vector<Link>& links) {
+  std::vector<Link> sure;
+  std::ranges::remove_copy_if(links, std::back_inserter(sure), &Link::doubtful);
+  const std::vector<int> group = groups(static_cast<int>(photos.size()), sure);
+  std::vector<std::string> warnings;
+  for (const Link& link : links) {
+    if (group[link.a] == group[link.b]) continue;
+    warnings.push_back(fmt::format("{} and {} agree in only part of their overlap; check the join",
+                                   photos[link.a].name, photos[link.b].name));
+  }
+  return warnings;
+}
+
 /// Sets the status and the reason; returns whether to go on.
 bool judge(Panorama& panorama, std::size_t given, bool strict) {
   if (panorama.left_out.size() == given) {
@@ -236,6 +251,7 @@ Panorama stitch(std::span<const Photo> photos, const StitchOptions& given,
     alignment.photos[k].name = photos[group.members[k]].name();
   }
   for (const LeftOut& photo : panorama.left_out) alignment.unplaced.push_back(photo.name);
+  panorama.warnings = doubts(alignment.photos, group.links);
   level(alignment.photos, alignment.motion);
   panorama.overlaps = refine(alignment.photos, group.links, options);
   alignment.canvas = choose_canvas(alignment.photos, alignment.motion, options.projection);

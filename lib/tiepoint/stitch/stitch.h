@@ -43,6 +43,8 @@ struct Panorama {
   /// Why there is no panorama, and what to try.
   std::string reason = {};
   std::vector<LeftOut> left_out = {};
+  /// Sentences about joins that deserve a look.
+  std::vector<std::string> warnings = {};
   Alignment alignment = {};
   /// None if the alignment was given.
   std::vector<Overlap> overlaps = {};

@@ -108,16 +108,20 @@ double thickness(const Moments& moments, const Flat& fit, Distance distance) {
   return moments.spread(fit.normal) / std::sqrt(along);
 }
 
-/// Thresholds in units of the spread, against the densest band of a Gaussian cloud. They stop at
-/// about 1% of it: among structures thinner than that, the one with the most rows should win.
+/// A threshold in units of the spread, against the densest band of a Gaussian cloud.
+Level gaussian_level(double threshold, int rows, int sample_size) {
+  // Beyond one spread, a band would hold most of any cloud.
+  return {threshold, threshold <= 1 ? std::erf(threshold / std::numbers::sqrt2) : 1,
+          std::min(log_choices(rows, sample_size), sample_size * std::log(4 / threshold))};
+}
+
+/// They stop at about 1% of the spread: among structures thinner than that, the one with the most
+/// rows should win. The widest only bounds the space beside the others.
 ScaleFreeJudge::Levels gaussian_levels(int rows, int sample_size) {
   constexpr std::array kThresholds = {1.27, 0.8, 0.5, 0.3, 0.16, 0.07, 0.028, 0.01};
-  const double log_samples = log_choices(rows, sample_size);
   ScaleFreeJudge::Levels levels;
   std::ranges::transform(kThresholds, levels.begin(), [&](double threshold) {
-    // The widest would hold most of any cloud. It only bounds the space beside the others.
-    return Level{threshold, threshold > 1 ? 1 : std::erf(threshold / std::numbers::sqrt2),
-                 std::min(log_samples, sample_size * std::log(4 / threshold))};
+    return gaussian_level(threshold, rows, sample_size);
   });
   return levels;
 }
@@ -259,10 +263,11 @@ Candidate search_any_scale(Subset subset, const LinearTask& task, const Flat* st
     const auto [flat, unit] = frame.restore(result.best.model);
     Subset band = subset.near(flat, std::abs(unit) * result.best.rating.threshold);
     const bool significant = result.best.rating.merit >= ScaleFreeJudge::kSignificant;
-    // A majority needs less evidence to be followed: the fit is tested again in the end.
+    // A large part needs less evidence to be followed: the fit is tested again in the end.
     const auto kept = band.rows.rows();
     const auto left = subset.rows.rows() - kept;
-    if (!significant && (depth > 0 || kept < left + 3)) return found;
+    const bool large = kept >= left + 3 || (kept >= 20 && 3 * kept >= 2 * left);
+    if (!significant && (depth > 0 || !large)) return found;
     if (kept < size + 2 || left == 0) return found;
     found.stands_out |= significant;
     subset = std::move(band);
@@ -303,16 +308,17 @@ Candidate search_at_threshold(const Subset& subset, const LinearTask& task, doub
   if (searched * unit > threshold && band.rows.rows() > 0) {
     found.flat = search_any_scale(band, task, nullptr).flat;
   }
-  const double probability =
-      std::erf(threshold / all.spread(found.flat.normal) / std::numbers::sqrt2);
-  const auto inliers = static_cast<int>(subset.near(found.flat, threshold).rows.rows());
+  if (band.rows.rows() <= size) return found;
+
+  // The structure is judged by its best fit, even where the caller wants the sample's.
+  const Flat best =
+      searched * unit > threshold ? found.flat : least_squares(band.moments(task), task.distance);
+  const Level level = gaussian_level(threshold / all.spread(best.normal), count, size);
+  const auto inliers = static_cast<int>(subset.near(best, threshold).rows.rows());
   // A few rows prove little against chance. There the caller's word on the noise has to do.
-  const bool most_of_few =
-      count < 30 && inliers >= size + 2 && 3 * inliers > 2 * count && probability < 0.6;
+  const bool most_of_few = count < 30 && inliers >= size + 2 && 3 * inliers > 2 * count;
   found.stands_out =
-      most_of_few ||
-      (probability < 0.6 &&
-       surprise(inliers, count, size, {threshold, probability, log_choices(count, size)}) > 4);
+      level.probability < 0.6 && (most_of_few || surprise(inliers, count, size, level) > 4);
   return found;
 }
 

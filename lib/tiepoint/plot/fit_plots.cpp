@@ -22,13 +22,17 @@ std::vector<int> shown_rows(Eigen::Index count, Eigen::Index most) {
   Random random(0);
   std::vector<int> rows(std::min(count, most));
   for (int i = 0; i < std::ssize(rows); ++i) {
-    const auto start = [&](Eigen::Index k) { return static_cast<int>(k * count / std::ssize(rows)); };
+    const auto start = [&](Eigen::Index k) {
+      return static_cast<int>(k * count / std::ssize(rows));
+    };
     rows[i] = start(i) + random.below(start(i + 1) - start(i));
   }
   return rows;
 }
 
-std::string hex(Colour colour) { return fmt::format("#{:02x}{:02x}{:02x}", colour[0], colour[1], colour[2]); }
+std::string hex(Colour colour) {
+  return fmt::format("#{:02x}{:02x}{:02x}", colour[0], colour[1], colour[2]);
+}
 
 /// Points of a chart, each with a label: 0 for an outlier.
 struct Scatter {
@@ -47,9 +51,11 @@ struct Scatter {
   Axis axis(int index, std::string label, double beside = 0) const {
     std::vector<double> kept;
     for (int i = 0; i < points.rows(); ++i) {
-      if (labels[i] != 0) kept.insert(kept.end(), {points(i, index) - beside, points(i, index) + beside});
+      if (labels[i] != 0)
+        kept.insert(kept.end(), {points(i, index) - beside, points(i, index) + beside});
     }
-    return {std::move(label), viewing_range({points.col(index).begin(), points.col(index).end()}, kept)};
+    return {std::move(label),
+            viewing_range({points.col(index).begin(), points.col(index).end()}, kept)};
   }
 
   double radius() const { return points.rows() > 5000 ? 0.8 : points.rows() > 500 ? 1.7 : 3; }
@@ -68,33 +74,43 @@ Scatter scatter_of(const std::vector<int>& rows, Place place, const Label& label
 /// Draws one line normal·p + offset = 0 with its band, its inliers and its outliers.
 void draw_fit(Chart& chart, const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows,
               const Eigen::Vector2d& normal, double offset) {
-  chart.band(normal, offset, fit.threshold, kBlue, fmt::format("±{:.4g}", fit.threshold));
-  chart.dots(scatter.with(0), kOrange, fmt::format("{} outliers", rows - fit.skipped - fit.inlier_count), scatter.radius());
+  chart.band(normal, offset, fit.threshold, kBlue, fmt::format("±{:.6g}", fit.threshold));
+  chart.dots(scatter.with(0), kOrange,
+             fmt::format("{} outliers", rows - fit.skipped - fit.inlier_count), scatter.radius());
   chart.dots(scatter.with(1), kBlue, fmt::format("{} inliers", fit.inlier_count), scatter.radius());
   chart.straight(normal, offset, kBlack, name(fit.method));
 }
 
-std::string plot_residuals(const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows, std::string across) {
-  Chart chart("Residuals", scatter.axis(0, std::move(across)), scatter.axis(1, "residual", 2 * fit.threshold));
+std::string plot_residuals(const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows,
+                           std::string across) {
+  Chart chart("Residuals", scatter.axis(0, std::move(across)),
+              scatter.axis(1, "residual", 2 * fit.threshold));
   draw_fit(chart, scatter, fit, rows, {0, 1}, 0);
   return to_svg({&chart, 1});
 }
 
-void draw_planes(Chart& chart, const Scatter& scatter, const Planes& planes, std::string_view noun) {
+void draw_planes(Chart& chart, const Scatter& scatter, const Planes& planes,
+                 std::string_view noun) {
   constexpr int kInLegend = 10;
   chart.dots(scatter.with(0), hex(label_colour(0)), "the rest", scatter.radius());
   for (int label = 1; label <= std::ssize(planes.planes); ++label) {
-    const std::string entry = fmt::format("{} {} ({})", noun, label, planes.planes[label - 1].inlier_count);
-    chart.dots(scatter.with(label), hex(label_colour(label)), label <= kInLegend ? entry : "", scatter.radius());
+    const std::string entry =
+        fmt::format("{} {} ({})", noun, label, planes.planes[label - 1].inlier_count);
+    chart.dots(scatter.with(label), hex(label_colour(label)), label <= kInLegend ? entry : "",
+               scatter.radius());
   }
 }
 
-std::string plot_lines(const PointsView<Eigen::Dynamic>& points, const Planes& planes, std::span<const std::string> names) {
-  const Scatter scatter = scatter_of(shown_rows(points.rows(), 10'000), [&](int row) { return points.row(row); }, planes.labels);
+std::string plot_lines(const PointsView<Eigen::Dynamic>& points, const Planes& planes,
+                       std::span<const std::string> names) {
+  const Scatter scatter = scatter_of(
+      shown_rows(points.rows(), 10'000), [&](int row) { return points.row(row); }, planes.labels);
   const Fit<Hyperplane>& first = planes.planes[0];
   const auto& [normal, offset] = *first.model;
   const bool single = planes.planes.size() == 1;
-  Chart chart(single ? fmt::format("{:.5g} × {} {:+.5g} × {} {:+.5g} = 0", normal[0], names[0], normal[1], names[1], offset) : "Lines",
+  Chart chart(single ? fmt::format("{:.5g} × {} {:+.5g} × {} {:+.5g} = 0", normal[0], names[0],
+                                   normal[1], names[1], offset)
+                     : "Lines",
               scatter.axis(0, names[0], std::abs(normal[0]) * first.threshold),
               scatter.axis(1, names[1], std::abs(normal[1]) * first.threshold));
   if (single) {
@@ -107,7 +123,8 @@ std::string plot_lines(const PointsView<Eigen::Dynamic>& points, const Planes& p
   draw_planes(chart, scatter, planes, "line");
   for (int i = 0; i < std::ssize(planes.planes); ++i) {
     const Fit<Hyperplane>& line = planes.planes[i];
-    chart.band(line.model->normal, line.model->offset, line.threshold, hex(label_colour(i + 1)), "");
+    chart.band(line.model->normal, line.model->offset, line.threshold, hex(label_colour(i + 1)),
+               "");
     chart.straight(line.model->normal, line.model->offset, hex(label_colour(i + 1)), "");
   }
   return to_svg({&chart, 1});
@@ -120,7 +137,8 @@ Eigen::Matrix3d main_axes(const Matrix& points) {
   for (int c = 0; c < 3; ++c) {
     const Interval range = viewing_range({points.col(c).begin(), points.col(c).end()});
     centre[c] = (range.low + range.high) / 2;
-    for (int i = 0; i < points.rows(); ++i) weights[i] *= points(i, c) >= range.low && points(i, c) <= range.high;
+    for (int i = 0; i < points.rows(); ++i)
+      weights[i] *= points(i, c) >= range.low && points(i, c) <= range.high;
   }
   const Moments bulk = moments({points}, {centre, Eigen::Vector3d::UnitZ()}, {weights});
   return Axes(bulk.covariance.topLeftCorner(3, 3)).directions;
@@ -133,17 +151,24 @@ std::string plot_cloud(const PointsView<Eigen::Dynamic>& points, const Planes& p
   const Eigen::Matrix3d axes = main_axes(points(rows, Eigen::all));
   const Eigen::Vector3d widest = axes.col(std::abs(axes.col(2).dot(up)) < 0.7 ? 2 : 1);
   const Eigen::Vector3d along = (widest - up * up.dot(widest)).normalized();
-  const Eigen::Vector3d across(up.y() * along.z() - up.z() * along.y(), up.z() * along.x() - up.x() * along.z(),
+  const Eigen::Vector3d across(up.y() * along.z() - up.z() * along.y(),
+                               up.z() * along.x() - up.x() * along.z(),
                                up.x() * along.y() - up.y() * along.x());
   std::vector<Chart> charts;
   for (const bool facing : {true, false}) {
-    const Scatter scatter = scatter_of(rows, [&, offset = offset](int row) {
-      const Eigen::Vector3d point = points.row(row);
-      return Eigen::Vector2d(along.dot(point), facing ? across.dot(point) : up.dot(point) + offset);
-    }, planes.labels);
+    const Scatter scatter = scatter_of(
+        rows,
+        [&, offset = offset](int row) {
+          const Eigen::Vector3d point = points.row(row);
+          return Eigen::Vector2d(along.dot(point),
+                                 facing ? across.dot(point) : up.dot(point) + offset);
+        },
+        planes.labels);
     const Axis x = scatter.axis(0, "along plane 1");
     charts.emplace_back(facing ? "Facing plane 1" : "Along its edge", x,
-                        scatter.axis(1, facing ? "across plane 1" : "distance from plane 1", facing ? 0 : (x.range.high - x.range.low) / 10), true);
+                        scatter.axis(1, facing ? "across plane 1" : "distance from plane 1",
+                                     facing ? 0 : (x.range.high - x.range.low) / 10),
+                        true);
     draw_planes(charts.back(), scatter, planes, "plane");
   }
   return to_svg(charts);
@@ -151,21 +176,31 @@ std::string plot_cloud(const PointsView<Eigen::Dynamic>& points, const Planes& p
 
 void require_plottable(bool has_model, bool sizes_agree) {
   if (!has_model) throw std::invalid_argument("the fit has no model; plot it only if it is ok");
-  if (!sizes_agree) throw std::invalid_argument("give the rows that were fitted, and one name for each column");
+  if (!sizes_agree)
+    throw std::invalid_argument("give the rows that were fitted, and one name for each column");
 }
 
 }  // namespace
 
 Colour label_colour(int label) {
   // The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
-  constexpr auto kColours = std::to_array<Colour>({{0, 114, 178}, {213, 94, 0}, {0, 158, 115}, {204, 121, 167}, {230, 159, 0},
-      {86, 180, 233}, {240, 228, 66}, {102, 51, 153}, {120, 70, 30}, {20, 20, 20}});
+  constexpr auto kColours = std::to_array<Colour>({{0, 114, 178},
+                                                   {213, 94, 0},
+                                                   {0, 158, 115},
+                                                   {204, 121, 167},
+                                                   {230, 159, 0},
+                                                   {86, 180, 233},
+                                                   {240, 228, 66},
+                                                   {102, 51, 153},
+                                                   {120, 70, 30},
+                                                   {20, 20, 20}});
   return label <= 0 ? Colour{170, 170, 170} : kColours[(label - 1) % kColours.size()];
 }
 
 std::string plot_regression(const PointsView<Eigen::Dynamic>& x, std::span<const double> y,
                             const Fit<Regression>& fit, std::span<const std::string> names) {
-  require_plottable(fit.ok(), std::ssize(names) == x.cols() + 1 && std::ssize(y) == x.rows() && fit.inliers.size() == y.size());
+  require_plottable(fit.ok(), std::ssize(names) == x.cols() + 1 && std::ssize(y) == x.rows() &&
+                                  fit.inliers.size() == y.size());
   const Regression& model = *fit.model;
   const std::vector<int> rows = shown_rows(x.rows(), 10'000);
   if (x.cols() > 1) {
@@ -173,12 +208,15 @@ std::string plot_regression(const PointsView<Eigen::Dynamic>& x, std::span<const
       const double fitted = x.row(row).dot(model.coefficients) + model.intercept;
       return Eigen::Vector2d(fitted, y[row] - fitted);
     };
-    return plot_residuals(scatter_of(rows, place, fit.inliers), fit, x.rows(), "fitted " + names.back());
+    return plot_residuals(scatter_of(rows, place, fit.inliers), fit, x.rows(),
+                          "fitted " + names.back());
   }
-  const Scatter scatter = scatter_of(rows, [&](int row) { return Eigen::Vector2d(x(row, 0), y[row]); }, fit.inliers);
-  Chart chart(fmt::format("{} = {:.6g} {} {:.6g} × {}", names[1], model.intercept, model.coefficients[0] < 0 ? "−" : "+",
-                          std::abs(model.coefficients[0]), names[0]),
-              scatter.axis(0, names[0]), scatter.axis(1, names[1], fit.threshold));
+  const Scatter scatter = scatter_of(
+      rows, [&](int row) { return Eigen::Vector2d(x(row, 0), y[row]); }, fit.inliers);
+  Chart chart(
+      fmt::format("{} = {:.6g} {} {:.6g} × {}", names[1], model.intercept,
+                  model.coefficients[0] < 0 ? "−" : "+", std::abs(model.coefficients[0]), names[0]),
+      scatter.axis(0, names[0]), scatter.axis(1, names[1], fit.threshold));
   draw_fit(chart, scatter, fit, x.rows(), {-model.coefficients[0], 1}, -model.intercept);
   if (const auto plain = fit_regression(x, y, {.method = Method::least_squares}).model) {
     chart.straight({-plain->coefficients[0], 1}, -plain->intercept, kBlack, "least squares", true);
@@ -186,21 +224,29 @@ std::string plot_regression(const PointsView<Eigen::Dynamic>& x, std::span<const
   return to_svg({&chart, 1});
 }
 
-std::string plot_planes(const PointsView<Eigen::Dynamic>& points, const Planes& planes, std::span<const std::string> names) {
-  require_plottable(planes.ok(), std::ssize(names) == points.cols() && std::ssize(planes.labels) == points.rows());
+std::string plot_planes(const PointsView<Eigen::Dynamic>& points, const Planes& planes,
+                        std::span<const std::string> names) {
+  require_plottable(planes.ok(), std::ssize(names) == points.cols() &&
+                                     std::ssize(planes.labels) == points.rows());
   if (points.cols() == 2) return plot_lines(points, planes, names);
   if (points.cols() == 3) return plot_cloud(points, planes);
   const Hyperplane& model = *planes.planes[0].model;
   Eigen::Index column = 0;
   model.normal.cwiseAbs().minCoeff(&column);
-  Scatter scatter = scatter_of(shown_rows(points.rows(), 10'000), [&](int row) {
-    return Eigen::Vector2d(points(row, column), points.row(row).dot(model.normal) + model.offset);
-  }, planes.labels);
-  std::ranges::replace_if(scatter.labels, [](int label) { return label > 1; }, 0);
+  Scatter scatter = scatter_of(
+      shown_rows(points.rows(), 10'000),
+      [&](int row) {
+        return Eigen::Vector2d(points(row, column),
+                               points.row(row).dot(model.normal) + model.offset);
+      },
+      planes.labels);
+  std::ranges::replace_if(
+      scatter.labels, [](int label) { return label > 1; }, 0);
   return plot_residuals(scatter, planes.planes[0], points.rows(), names[column]);
 }
 
-std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b, const Rigid& b_from_a) {
+std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,
+                              const Rigid& b_from_a) {
   const Points<3> few_a = a(shown_rows(a.rows(), 12'000), Eigen::all);
   const Points<3> few_b = b(shown_rows(b.rows(), 12'000), Eigen::all);
   const Eigen::Matrix<double, 3, 2> view = main_axes(few_b).rightCols<2>().rowwise().reverse();
@@ -208,12 +254,15 @@ std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b, co
   for (const bool after : {false, true}) {
     const Rigid motion = after ? b_from_a : Rigid();
     Points<2> points(few_a.rows() + few_b.rows(), 2);
-    for (int i = 0; i < few_a.rows(); ++i) points.row(i) = view.transpose() * (motion * few_a.row(i));
+    for (int i = 0; i < few_a.rows(); ++i)
+      points.row(i) = view.transpose() * (motion * few_a.row(i));
     points.bottomRows(few_b.rows()) = few_b.lazyProduct(view);
     const auto axis = [&](int index, std::string label) {
-      return Axis{std::move(label), viewing_range({points.col(index).begin(), points.col(index).end()})};
+      return Axis{std::move(label),
+                  viewing_range({points.col(index).begin(), points.col(index).end()})};
     };
-    Chart& chart = charts.emplace_back(after ? "After" : "Before", axis(0, "along B"), axis(1, "across B"), true);
+    Chart& chart = charts.emplace_back(after ? "After" : "Before", axis(0, "along B"),
+                                       axis(1, "across B"), true);
     chart.dots(points.bottomRows(few_b.rows()), kBlue, "B", 0.6);
     chart.dots(points.topRows(few_a.rows()), kOrange, "A", 0.6);
   }

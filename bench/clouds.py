@@ -13,14 +13,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 import open3d as o3d  # type: ignore[import-untyped, import-not-found, unused-ignore]
-from numpy.typing import NDArray
-
 import tiepoint
+from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 T = TypeVar("T")
 rng = np.random.default_rng(0)
-pipeline = o3d.pipelines.registration
+pipeline: Any = o3d.pipelines.registration
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:

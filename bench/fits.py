@@ -14,10 +14,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import tiepoint
 from numpy.typing import NDArray
 from sklearn.linear_model import RANSACRegressor  # type: ignore[import-untyped]
-
-import tiepoint
 
 Floats = NDArray[np.float64]
 

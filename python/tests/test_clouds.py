@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import tiepoint
 
 ASSETS = Path(__file__).parents[2] / "assets"

@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pytest
-
 import tiepoint
 
 

@@ -59,18 +59,20 @@ std::vector<Contact> find_contacts(const Surface& source, const Target& target,
       const float agreement = contact.source_normal.dot(contact.target_normal);
       if (std::abs(agreement) < kLeastAgreement) continue;
       if (agreement < 0) contact.source_normal *= -1;
-      contact.gap = contact.normal().dot(contact.place - target.surface.points[nearest]);
+      const Point offset = contact.place - target.surface.points[nearest];
+      contact.gap = contact.normal().dot(offset);
+      contact.distance = offset.norm();
     }
   });
   std::erase_if(contacts, [](const Contact& contact) { return std::isnan(contact.gap); });
   return contacts;
 }
 
-float median_gap(const std::vector<Contact>& contacts) {
+float median(const std::vector<Contact>& contacts, float Contact::*measure) {
   if (contacts.empty()) return 0;
   std::vector<float> sizes(std::min<std::size_t>(contacts.size(), 2000));
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    sizes[i] = std::abs(contacts[i * contacts.size() / sizes.size()].gap);
+    sizes[i] = std::abs(contacts[i * contacts.size() / sizes.size()].*measure);
   }
   const auto middle = sizes.begin() + std::ssize(sizes) / 2;
   std::nth_element(sizes.begin(), middle, sizes.end());
@@ -86,8 +88,8 @@ Rigid align(const Surface& source, const Target& target, Rigid target_from_sourc
     if (contacts.size() < 6) break;
     // Where most contacts lie on a floor that fits at once, the walls must not be cut off before
     // they have pulled the scan into place. So the cutoff comes down by halves.
-    const double cutoff =
-        std::max({kCutoff * median_gap(contacts), 1e-5, std::ldexp(40.0 * plan.settled, -step)});
+    const double cutoff = std::max(
+        {kCutoff * median(contacts, &Contact::gap), 1e-5, std::ldexp(40.0 * plan.settled, -step)});
     const Pivot pivot(contacts);
     Matrix6 products = Matrix6::Zero();
     Vector6 gradient = Vector6::Zero();

@@ -20,6 +20,8 @@ struct Contact {
   Point target_normal;
   /// The signed distance between the two points, along `normal`.
   float gap;
+  /// The whole distance between them.
+  float distance;
 
   /// The mean of both, which is right even where the surface curves (Rusinkiewicz 2019).
   Point normal() const { return (source_normal + target_normal).normalized(); }
@@ -29,8 +31,8 @@ struct Contact {
 std::vector<Contact> find_contacts(const Surface& source, const Target& target,
                                    const Rigid& target_from_source, float reach, int threads = 1);
 
-/// The median size of the gaps; 0 if there are none.
-float median_gap(const std::vector<Contact>& contacts);
+/// The median size of the gaps or of the distances; 0 if there are none.
+float median(const std::vector<Contact>& contacts, float Contact::*measure);
 
 struct IcpPlan {
   float reach;

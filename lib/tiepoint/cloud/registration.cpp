@@ -153,7 +153,7 @@ float roughness(const Target& scan) {
     if (other < 0) continue;
     contacts.emplace_back().gap = surface.normals[i].dot(surface.points[other] - surface.points[i]);
   }
-  return median_gap(contacts);
+  return median(contacts, &Contact::gap);
 }
 
 /// Aligns the original points, and judges the result. `a` is the smaller scan.
@@ -175,7 +175,7 @@ Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& 
   const Surface few = a.sample(2);
   Rigid motion =
       align(few, *fine[1], placements[0].b_from_a, {kReach, 30, 0.005, threads}, contacts);
-  const float gap = median_gap(contacts);
+  const float gap = median(contacts, &Contact::gap);
   const float tolerance = std::clamp(6 * gap, 0.05F, 0.5F);
   const auto touching = std::ranges::count_if(
       contacts, [&](const Contact& c) { return std::abs(c.gap) <= tolerance; });
@@ -194,8 +194,10 @@ Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& 
   }
   if (!placements[0].corroborated()) return {};
 
+  // Points just past the edge of b would touch it from afar, and pull all one way.
+  const float close = std::clamp(3 * median(contacts, &Contact::distance), 0.2F, kReach);
   result.model = align(fine[0]->surface, *fine[1], motion,
-                       {kReach, 10, 0.02F * gap + 1e-6F, threads}, contacts);
+                       {close, 10, 0.02F * gap + 1e-6F, threads}, contacts);
   std::erase_if(contacts, [&](const Contact& c) { return std::abs(c.gap) > tolerance; });
   for (const Contact& contact : contacts) result.rms += contact.gap * contact.gap;
   result.rms = std::sqrt(result.rms / std::max<double>(1, contacts.size()));
@@ -208,7 +210,7 @@ bool slides(const Scan& scan) {
   std::vector<Contact> contacts;
   const Surface& surface = scan.coarse->surface;
   for (int i = 0; i < surface.size(); ++i) {
-    contacts.push_back({surface.points[i], surface.normals[i], surface.normals[i], 0});
+    contacts.push_back({surface.points[i], surface.normals[i], surface.normals[i], 0, 0});
   }
   return firmness(contacts, 1) < 0.003;
 }

@@ -2,6 +2,7 @@
 
 #include "scene.h"
 #include "tiepoint/stitch/canvas.h"
+#include "tiepoint/stitch/layout.h"
 
 namespace tiepoint::testing {
 namespace {
@@ -209,6 +210,22 @@ TEST(Stitch, PrefersANarrowSureOverlapToAWideLookAlike) {
 
   EXPECT_THAT(stitch(photos_of({parts[0], parts[2]})).warnings,
               ::testing::ElementsAre(HasSubstr("photo 1")));
+}
+
+TEST(Stitch, DoubtfulLinksDoNotOutvoteASureOne) {
+  // Photos 0 to 2 lie in a tight row. Two doubtful links would pull photo 3 out of place.
+  const auto link = [](int a, int b, double shift, bool doubtful) {
+    stitching::Link made{a, b, {Points<2>(60, 2), {}}, doubtful ? 0.2 : 60, doubtful};
+    for (int k = 0; k < 60; ++k) made.matches.a.row(k) << 250 + k % 6 * 25, k / 6 * 30;
+    made.matches.b = made.matches.a.rowwise() - Eigen::RowVector2d(shift, 0);
+    return made;
+  };
+  const std::vector links = {link(0, 1, 50, false), link(1, 2, 50, false), link(2, 3, 100, false),
+                             link(0, 3, 160, true), link(1, 3, 110, true)};
+  const auto layout =
+      stitching::lay_out(std::vector<Size>(4, {400, 300}), std::vector<std::optional<double>>(4),
+                         links, Motion::flat, 1);
+  EXPECT_THAT(layout.agrees, ::testing::ElementsAre(true, true, true, false, false));
 }
 
 TEST(Stitch, RefusesPhotosWithNothingInCommon) {

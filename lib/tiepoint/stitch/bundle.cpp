@@ -24,8 +24,11 @@ constexpr double kZoomDoubt = 0.3;
 constexpr double kShearDoubt = 0.01;
 constexpr double kTiltDoubt = 0.05;
 constexpr double kMostDistortion = 0.45;
-/// The errors along one overlap are far from independent; together they weigh as this many.
-constexpr double kIndependentMatches = 10;
+
+/// The errors along one overlap are far from independent; together they weigh as only a few.
+double independent_matches(const Link& link) {
+  return std::min(10.0, link.count() / 5.0) * (link.doubtful ? 0.05 : 1);
+}
 
 double half_diagonal(Size size) { return std::hypot(size.width, size.height) / 2; }
 
@@ -57,7 +60,10 @@ struct View {
 class LinkError {
  public:
   LinkError(const Bundle& bundle, const Link& link, int count, double noise)
-      : bundle_(bundle), photos_{link.a, link.b}, noise_(2 * noise) {
+      : bundle_(bundle),
+        photos_{link.a, link.b},
+        noise_(2 * noise),
+        weight_(std::sqrt(independent_matches(link) / count) / noise_) {
     const auto centred = [&](const Eigen::Vector2d& pixel, int photo) -> Eigen::Vector2d {
       const Size size = bundle.sizes[photo];
       return (pixel - Eigen::Vector2d(size.width - 1, size.height - 1) / 2) / half_diagonal(size);
@@ -74,7 +80,6 @@ class LinkError {
     using std::sqrt;
     const View<T> views[] = {{bundle_, photos_[0], pose_a, lens},
                              {bundle_, photos_[1], pose_b, lens}};
-    const double weight = std::sqrt(kIndependentMatches / matches_.size()) / noise_;
     for (int side = 0; side < 2; ++side) {
       const View<T>& from = views[side];
       const View<T>& to = views[1 - side];
@@ -101,7 +106,7 @@ class LinkError {
           x = y = T(10);
         }
         // Squared, this grows only linearly beyond the noise.
-        const T robust = weight / sqrt(sqrt(1.0 + (x * x + y * y) / (4 * noise_ * noise_)));
+        const T robust = weight_ / sqrt(sqrt(1.0 + (x * x + y * y) / (4 * noise_ * noise_)));
         residuals[2 * k] = x * robust;
         residuals[2 * k + 1] = y * robust;
       }
@@ -113,6 +118,7 @@ class LinkError {
   const Bundle& bundle_;
   std::array<int, 2> photos_;
   double noise_;
+  double weight_;
   std::vector<std::array<Eigen::Vector2d, 2>> matches_;
 };
 

@@ -39,6 +39,18 @@ Shift shift_of(const Matches& matches, int row, const Matrix3d& b_from_a) {
   return {a, matches.b.row(row).transpose() - transfer(b_from_a, a)};
 }
 
+double diagonal_of(const Landmarks& photo) {
+  return std::hypot(photo.features.size.width, photo.features.size.height);
+}
+
+std::vector<int> rows_where(const std::vector<std::uint8_t>& flags, int value) {
+  std::vector<int> rows;
+  for (int row = 0; row < std::ssize(flags); ++row) {
+    if (flags[row] == value) rows.push_back(row);
+  }
+  return rows;
+}
+
 Matches rows_of(const Matches& matches, const std::vector<int>& rows) {
   Matches kept{
       matches.a(rows, Eigen::all), matches.b(rows, Eigen::all), {}, matches.size_a, matches.size_b};
@@ -59,7 +71,8 @@ std::size_t spread(const Points<2>& points, Size size) {
   return taken.count();
 }
 
-/// Matches that stay in place are a timestamp, a logo or dust, unless they are all over the photo.
+/// Drops the matches that stay in place, as those of a timestamp, a logo or dust do. If they are
+/// all over the photo, the view is the same: then it keeps them and returns false.
 bool drop_overlay(Matches& matches, const Features& a, double diagonal) {
   std::vector<int> still;
   std::vector<int> moved;
@@ -130,10 +143,8 @@ std::vector<Matrix3d> find_planes(const Matches& matches, Consensus& first,
   constexpr int kFewestShared = 3;
   std::vector<Matrix3d> planes = {first.b_from_a};
   while (planes.size() < kMostPlanes) {
-    std::vector<int> rest;
-    std::vector<int> taken;
-    for (int row = 0; row < matches.a.rows(); ++row)
-      (first.inliers[row] ? taken : rest).push_back(row);
+    const std::vector<int> rest = rows_where(first.inliers, 0);
+    const std::vector<int> taken = rows_where(first.inliers, 1);
     const auto next = find_consensus(rows_of(matches, rest), options);
     if (!next) break;
     const auto on_both = [&](int row) {
@@ -201,7 +212,7 @@ std::vector<Tie> guesses(const Shifts& shifts, const Landmarks& a, const Landmar
                          const std::vector<Matrix3d>& planes, double diagonal) {
   const Matrix3d& b_from_a = planes[0];
   constexpr int kCells = 40;
-  const double cell = std::hypot(a.features.size.width, a.features.size.height) / kCells;
+  const double cell = diagonal_of(a) / kCells;
   std::bitset<(kCells + 1) * (kCells + 1)> taken;
   const auto place = [&](const Vector2d& at) {
     return static_cast<int>(at.y() / cell) * (kCells + 1) + static_cast<int>(at.x() / cell);
@@ -257,41 +268,54 @@ double fair_tries(const std::vector<Tie>& tried, const std::vector<std::optional
          std::ranges::count_if(contrasts[0], [&](double contrast) { return contrast > least; });
 }
 
+/// Aligns patches all over the overlap that a consensus implies, and judges it by them.
+std::optional<Link> confirm(const Landmarks& a, const Landmarks& b, const Shifts& shifts,
+                            const std::vector<Matrix3d>& planes, bool same_view,
+                            double least_agreement) {
+  if (shifts.empty()) return {};
+  const double diagonal = diagonal_of(b);
+  const std::vector<Tie> tried = guesses(shifts, a, b, planes, diagonal);
+  const auto aligned = align_ties(a.pyramid, b.pyramid, tried, Shape::known, 1);
+  Link link{.matches = without_strays(aligned, planes[0], diagonal), .same_view = same_view};
+  // Imprecise features of an overlay may have slipped through; their patches show it.
+  const auto moves =
+      (link.matches.a - link.matches.b).rowwise().norm().array() >= kStill * diagonal / 2;
+  if ((same_view ? link.count() : moves.count()) < kFewestMatches) return {};
+  const double agreement = link.count() / fair_tries(tried, aligned, a.pyramid);
+  if (agreement < least_agreement) return {};
+  link.doubtful = agreement < kSureAgreement;
+  link.strength = link.count() * agreement * agreement * (link.doubtful ? 0.02 : 1);
+  return link;
+}
+
 }  // namespace
 
 std::optional<Link> find_link(const Landmarks& a, const Landmarks& b,
                               const StitchOptions& options) {
-  const Size size = b.features.size;
-  const double diagonal = std::hypot(size.width, size.height);
+  const double diagonal = diagonal_of(b);
   Matches matches = match(a.features, b.features, options.matching.ratio);
-  Link link;
-  link.same_view = !drop_overlay(matches, a.features, diagonal);
-
+  const bool same_view = !drop_overlay(matches, a.features, diagonal);
   const RansacOptions search = {.threshold = options.threshold.value_or(kThreshold * diagonal),
                                 .max_trials = 10'000,
                                 .seed = options.seed};
-  auto consensus = find_consensus(matches, search);
-  const bool hunch = !consensus;
-  if (hunch) consensus = find_common_shift(matches, *search.threshold / 2);
-  if (!consensus) return {};
-  const Matrix3d& b_from_a = consensus->b_from_a;
-  const auto planes = hunch ? std::vector{b_from_a} : find_planes(matches, *consensus, search);
-  const Shifts shifts =
-      grow(matches, consensus->inliers, b_from_a, hunch ? 0 : kMostRounds, diagonal);
-  if (shifts.empty()) return {};
 
-  const std::vector<Tie> tried = guesses(shifts, a, b, planes, diagonal);
-  const auto aligned = align_ties(a.pyramid, b.pyramid, tried, Shape::known, 1);
-  link.matches = without_strays(aligned, b_from_a, diagonal);
-  // Imprecise features of an overlay may have slipped through; their patches show it.
-  const auto moves =
-      (link.matches.a - link.matches.b).rowwise().norm().array() >= kStill * diagonal / 2;
-  if ((link.same_view ? link.count() : moves.count()) < kFewestMatches) return {};
-  const double agreement = link.count() / fair_tries(tried, aligned, a.pyramid);
-  if (agreement < (hunch ? kAmpleAgreement : kLeastAgreement)) return {};
-  link.doubtful = agreement < kSureAgreement;
-  link.strength = link.count() * agreement * agreement * (link.doubtful ? 0.02 : 1);
-  return link;
+  // On a row of like windows the largest consensus may be off by one, so the next ones get a turn.
+  constexpr int kMostAttempts = 3;
+  std::optional<Link> best;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    auto consensus = find_consensus(matches, search);
+    if (!consensus) break;
+    const std::vector<Matrix3d> planes = find_planes(matches, *consensus, search);
+    const Shifts shifts = grow(matches, consensus->inliers, planes[0], kMostRounds, diagonal);
+    const auto link = confirm(a, b, shifts, planes, same_view, kLeastAgreement);
+    if (link && !link->doubtful) return link;
+    if (link && (!best || link->strength > best->strength)) best = link;
+    matches = rows_of(matches, rows_where(consensus->inliers, 0));
+  }
+  const auto hunch = best ? std::nullopt : find_common_shift(matches, *search.threshold / 2);
+  if (!hunch) return best;
+  return confirm(a, b, grow(matches, hunch->inliers, hunch->b_from_a, 0, diagonal),
+                 {hunch->b_from_a}, same_view, kAmpleAgreement);
 }
 
 }  // namespace tiepoint::stitching

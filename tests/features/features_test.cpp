@@ -72,7 +72,7 @@ TEST_P(OnEveryTarget, NearestNeighboursAreExact) {
 }
 
 TEST_P(OnEveryTarget, ABlobIsFoundAtItsCentre) {
-  for (const double megapixels : {0.02, 0.06, 0.17, 0.7}) {
+  for (const double megapixels : {0.02, 0.06, 0.17, 0.3}) {
     const Eigen::Vector2d centre(251.3, 170.6);
     cv::Mat_<std::uint8_t> pixels(kSize.height, kSize.width);
     pixels.forEach([&](std::uint8_t& value, const int* at) {

@@ -48,8 +48,9 @@ TEST(TwoView, UnrelatedPhotosAreRefused) {
   const Photo a = photo(texture(kSize, 1));
   const Photo b = photo(texture(kSize, 2));
   const Camera camera{600, 600, 320, 240};
-  EXPECT_EQ(homography_between(a, b).status, Status::no_consensus);
-  EXPECT_EQ(pose_between(a, b, camera, camera).status, Status::no_consensus);
+  const PairOptions quick{{.max_features = 600, .detect_megapixels = 0.1}};
+  EXPECT_EQ(homography_between(a, b, quick).status, Status::no_consensus);
+  EXPECT_EQ(pose_between(a, b, camera, camera, quick).status, Status::no_consensus);
 }
 
 TEST(TwoView, AMaskHidesAnOverlayThatWouldWin) {

@@ -288,7 +288,8 @@ Evidence Consensus::report(Fit& fit) const {
   if (!fit.ok()) return evidence;
 
   const bool sampled = data_.size() < rows - data_.skipped();
-  const bool finer_than_floats = fit.noise.core < 4 * kLeastSigma * frame_.diagonal_b;
+  const bool finer_than_floats = data_.size() == problem_->shape().sample_size ||
+                                 fit.noise.core < 4 * kLeastSigma * frame_.diagonal_b;
   if (options_.refine && (sampled || finer_than_floats)) {
     problem_->polish(fit.model, loss(fit), sampled ? 1 : 6);
   }

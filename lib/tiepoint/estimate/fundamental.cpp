@@ -23,14 +23,20 @@ Fit recover_from_plane(const Consensus& consensus, Fit fit) {
                           .check_trials = 2048,
                           .fewest_inliers = 3,
                           .optimize = false};
-    // Judged at the gate, a free epipole gains more from the plane's noise than a few matches give.
-    const double lenient = 2.5 * fit.threshold;
+    const auto parallax = parallax_problem(off, plane->model());
     Fit other = fit;
-    other.model =
-        search(*parallax_problem(off, plane->model()), consensus.judge(lenient), plan).best.model;
-    if (!other.model.empty()) fit = consensus.better(fit, consensus.settle(other), lenient);
+    other.model = search(*parallax, consensus.judge(2 * fit.threshold), plan).best.model;
+    // Only these matches judge: over all, a free epipole gains more from the plane's noise.
+    const auto merit = [&](const Fit& candidate) {
+      return consensus.judge(fit.threshold)
+          .rate(Residuals(*parallax, candidate.model).squared(), off)
+          .merit;
+    };
+    if (!other.model.empty()) {
+      other = consensus.settle(std::move(other));
+      if (merit(other) > 1.1 * merit(fit)) fit = std::move(other);
+    }
   }
-
   if (plane->explains(fit)) fit.status = Status::degenerate;
   return fit;
 }

@@ -70,7 +70,7 @@ std::vector<Parameters> weigh_poses_of_plane(const Consensus& consensus, const D
     write_pose(pose, other.model.data());
     other = consensus.settle(std::move(other));
     rivals.push_back(other.model);
-    fit = consensus.better(fit, other, 2 * fit.threshold);
+    fit = consensus.better(fit, other, fit.threshold);
   }
   const double support = consensus.rate(fit.model, fit.threshold).support;
   std::erase_if(rivals, [&](const Parameters& rival) {

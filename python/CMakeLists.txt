@@ -4,11 +4,11 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 
-nanobind_add_module(_native NB_STATIC NB_DOMAIN tiepoint NB_SUPPRESS_WARNINGS
-  native/module.cpp native/arguments.cpp native/estimators.cpp native/fits.cpp)
+nanobind_add_module(_native NB_STATIC NB_DOMAIN tiepoint NB_SUPPRESS_WARNINGS)
+tiepoint_sources(_native native)
 tiepoint_target(_native)
 target_compile_definitions(_native PRIVATE TIEPOINT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_native PRIVATE tiepoint::estimators fmt::fmt)
+target_link_libraries(_native PRIVATE tiepoint::tiepoint fmt::fmt)
 target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
 install(TARGETS _native LIBRARY DESTINATION tiepoint COMPONENT python EXCLUDE_FROM_ALL)
 
@@ -20,10 +20,3 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tiepoin
 foreach(module ${modules})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tiepoint/${module} ${package}/${module} SYMBOLIC)
 endforeach()
-
-if(TIEPOINT_ESTIMATORS_ONLY)
-  target_compile_definitions(_native PRIVATE TIEPOINT_ESTIMATORS_ONLY)
-else()
-  target_link_libraries(_native PRIVATE tiepoint::tiepoint)
-  target_sources(_native PRIVATE native/clouds.cpp native/stitch.cpp native/photo.cpp native/two_view.cpp)
-endif()

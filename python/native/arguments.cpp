@@ -75,9 +75,10 @@ Array::Array(std::string_view name, nb::handle value, int columns) {
     array_ = nb::cast<decltype(array_)>(as_doubles(name, value));
   }
   const std::size_t axes = array_.ndim();
-  const bool tabular = axes == 1 || axes == 2 || (axes == 3 && array_.shape(1) == 1);
+  const bool tabular =
+      axes == 1 || axes == 2 || (axes == 3 && (array_.shape(0) == 1 || array_.shape(1) == 1));
   if (tabular) {
-    rows_ = static_cast<Eigen::Index>(array_.shape(0));
+    rows_ = static_cast<Eigen::Index>(array_.shape(0) * (axes == 3 ? array_.shape(1) : 1));
     columns_ = axes > 1 ? static_cast<Eigen::Index>(array_.shape(axes - 1)) : 1;
     if (axes == 1 && rows_ == 0) columns_ = std::max(1, columns);
   }

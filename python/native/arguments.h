@@ -19,8 +19,8 @@ namespace nb = nanobind;
 /// that.
 class Array {
  public:
-  /// Takes the shapes (N, columns) and (N, 1, columns), and (N,) for one column. `columns` may be
-  /// `Eigen::Dynamic`.
+  /// Takes the shapes (N, columns), (N, 1, columns) and (1, N, columns), and (N,) for one column.
+  /// `columns` may be `Eigen::Dynamic`.
   Array(std::string_view name, nb::handle value, int columns);
 
   template <int Dims>

@@ -4,6 +4,7 @@
 #include "tiepoint/estimate/absolute_pose.h"
 #include "tiepoint/estimate/fundamental.h"
 #include "tiepoint/estimate/homography.h"
+#include "tiepoint/estimate/opencv_arguments.h"
 #include "tiepoint/estimate/relative_pose.h"
 #include "tiepoint/ransac/statistics.h"
 
@@ -185,6 +186,21 @@ void bind_estimators(nb::module_& module) {
   bind_matrix_finder(module, "find_fundamental", &find_fundamental,
                      "The fundamental matrix F with b'Fa = 0. Residuals are Sampson distances.");
   bind_poses(module);
+  module.def(
+      "find_homography_as_opencv",
+      [](nb::handle a, nb::handle b, std::optional<int> method, std::optional<double> threshold,
+         std::optional<int> iterations, std::optional<double> confidence) {
+        const Array from("srcPoints", a, 2);
+        const Array to("dstPoints", b, 2);
+        const OpenCvArguments usual;
+        const OpenCvArguments given{
+            method.value_or(usual.method), threshold.value_or(usual.threshold),
+            iterations.value_or(usual.max_iterations), confidence.value_or(usual.confidence)};
+        return released(
+            [&] { return find_homography_as_opencv(from.points<2>(), to.points<2>(), given); });
+      },
+      nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
+      nb::arg().none());
   module.def("required_trials", &required_trials, "inlier_ratio"_a, "sample_size"_a,
              "confidence"_a = RansacOptions().confidence,
              "The samples needed to draw one without outliers, with probability `confidence`.");

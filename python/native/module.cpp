@@ -3,6 +3,7 @@
 namespace tiepoint::python {
 
 void bind_estimators(nanobind::module_& module);
+void bind_batch(nanobind::module_& module);
 void bind_fits(nanobind::module_& module);
 void bind_two_view(nanobind::module_& module);
 void bind_clouds(nanobind::module_& module);
@@ -14,10 +15,9 @@ NB_MODULE(_native, module) {
   using namespace tiepoint::python;
   module.attr("__version__") = TIEPOINT_VERSION;
   bind_estimators(module);
+  bind_batch(module);
   bind_fits(module);
-#ifndef TIEPOINT_ESTIMATORS_ONLY
   bind_two_view(module);
   bind_clouds(module);
   bind_stitch(module);
-#endif
 }

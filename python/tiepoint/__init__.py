@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from . import cv
 from ._native import (
     AbsolutePoseEstimate,
     Alignment,
@@ -35,6 +36,7 @@ from ._native import (
     required_trials,
     triangulate,
 )
+from .batch import Refusal, find_many
 from .clouds import Planes, Registration, find_planes, read_cloud, register_clouds
 from .matching import AllMatches, match_all
 from .panorama import LeftOut, Panorama, PlacedPhoto, stitch
@@ -67,17 +69,20 @@ __all__ = [
     "PlacedPhoto",
     "Planes",
     "Pose",
+    "Refusal",
     "Registration",
     "RegressionEstimate",
     "RelativePoseEstimate",
     "RigidEstimate",
     "__version__",
     "chi_squared_gate",
+    "cv",
     "exif_camera",
     "find_absolute_pose",
     "find_affine",
     "find_fundamental",
     "find_homography",
+    "find_many",
     "find_planes",
     "find_relative_pose",
     "find_rigid",

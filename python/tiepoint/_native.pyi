@@ -1,6 +1,6 @@
 import os
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, TypedDict, type_check_only
+from typing import Any, Literal, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -99,6 +99,16 @@ def triangulate(
     distortion_a: ArrayLike | None = None,
     distortion_b: ArrayLike | None = None,
 ) -> _Floats: ...
+def find_homography_as_opencv(
+    a: ArrayLike,
+    b: ArrayLike,
+    method: int | None,
+    threshold: float | None,
+    iterations: int | None,
+    confidence: float | None,
+    /,
+) -> MatrixEstimate: ...
+def find_many(name: str, pairs: list[dict[str, Any] | None], threads: int, /) -> list[Any]: ...
 def required_trials(inlier_ratio: float, sample_size: int, confidence: float = ...) -> float: ...
 def chi_squared_gate(sigma: float, dimensions: int, alpha: float = ...) -> float: ...
 

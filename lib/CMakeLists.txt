@@ -1,9 +1,4 @@
-find_package(Boost 1.74 REQUIRED)
-find_package(Ceres 2.1 REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(hwy 1.0 REQUIRED)
-find_package(Threads REQUIRED)
+include(../cmake/EstimatorDependencies.cmake)
 
 add_library(tiepoint_estimators STATIC)
 add_library(tiepoint::estimators ALIAS tiepoint_estimators)
@@ -20,18 +15,14 @@ if(TIEPOINT_ESTIMATORS_ONLY)
   return()
 endif()
 
-find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc features2d)
-find_package(nlohmann_json REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET GLOBAL vips-cpp gmodule-no-export-2.0)
+include(../cmake/PhotoDependencies.cmake)
 pkg_get_variable(VIPS_LIBRARY_FOLDER vips libdir)
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
-pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 
 add_library(tiepoint STATIC)
 add_library(tiepoint::tiepoint ALIAS tiepoint)
 tiepoint_target(tiepoint)
-tiepoint_sources(tiepoint tiepoint/io tiepoint/features tiepoint/stitch tiepoint/cloud tiepoint/plot)
+tiepoint_sources(tiepoint tiepoint/io tiepoint/features tiepoint/stitch tiepoint/cloud
+  tiepoint/plot tiepoint/opencv)
 set_source_files_properties(tiepoint/io/vips.cpp PROPERTIES
   COMPILE_DEFINITIONS TIEPOINT_VIPS_LIBDIR="${VIPS_LIBRARY_FOLDER}")
 target_link_libraries(tiepoint

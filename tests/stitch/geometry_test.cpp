@@ -216,7 +216,7 @@ TEST(Stitch, DoubtfulLinksDoNotOutvoteASureOne) {
   // Photos 0 to 2 lie in a tight row. Two doubtful links would pull photo 3 out of place.
   const auto link = [](int a, int b, double shift, bool doubtful) {
     stitching::Link made{a, b, {Points<2>(60, 2), {}}, doubtful ? 0.2 : 60, doubtful};
-    for (int k = 0; k < 60; ++k) made.matches.a.row(k) << 250 + k % 6 * 25, k / 6 * 30;
+    for (int k = 0; k < 60; ++k) made.matches.a.row(k) << 250 + k % 6 * 25, k * 4.5;
     made.matches.b = made.matches.a.rowwise() - Eigen::RowVector2d(shift, 0);
     return made;
   };

@@ -175,11 +175,12 @@ Shifts grow(const Matches& matches, const std::vector<std::uint8_t>& inliers,
     }
   }
   for (int round = 0; round < rounds && !accepted.empty(); ++round) {
-    const auto joining = std::ranges::stable_partition(
-        waiting, [&](const Shift& shift) { return !continues(accepted, shift, diagonal); });
-    if (joining.empty()) break;
-    accepted.insert(accepted.end(), joining.begin(), joining.end());
-    waiting.erase(joining.begin(), joining.end());
+    const auto joining = std::stable_partition(
+        waiting.begin(), waiting.end(),
+        [&](const Shift& shift) { return !continues(accepted, shift, diagonal); });
+    if (joining == waiting.end()) break;
+    accepted.insert(accepted.end(), joining, waiting.end());
+    waiting.erase(joining, waiting.end());
   }
   return accepted;
 }

@@ -1,0 +1,1 @@
+<?xml version="1.0"?><opencv_storage><Camera_Matrix type_id="opencv-matrix"><rows>3</rows><cols>3</cols><dt>d</dt><data>900 0 483.5 0 900 356.5 0 0 1</data></Camera_Matrix><distCoeffs>-0.08 0.02 0 0 0</distCoeffs></opencv_storage>

@@ -56,7 +56,7 @@ void apply_keywords(const Settings& settings, const nb::dict& keywords);
 template <class Options>
 Options to_options(const nb::dict& keywords) {
   Options options;
-  if (keywords.size() > 0) apply_keywords(settings(options), keywords);
+  if (nb::len(keywords) > 0) apply_keywords(settings(options), keywords);
   return options;
 }
 

@@ -3,7 +3,6 @@ import pickle
 import cv2
 import numpy as np
 import pytest
-
 import tiepoint
 
 H = np.array([[1.1, -0.1, -25], [0.07, 0.95, 30], [-2e-4, 1e-4, 1]])

@@ -101,6 +101,18 @@ TEST(Homography, LooksPastBestMatchesOnASmallPlane) {
   }
 }
 
+TEST(Homography, DoesNotSettleForPartOfAModelWhereQualityIsNoHelp) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Generator random(seed);
+    const Points<2> a = random_pixels(random, 1000);
+    Points<2> b = mapped(kMap, a) + random.blob(1000, 2, 0.5);
+    b.bottomRows(870) = random_pixels(random, 870);
+    std::vector<double> quality(1000);
+    for (double& value : quality) value = random.uniform();
+    EXPECT_LT(worst_gap(find_homography(a, b, {quality}), a, mapped(kMap, a)), 1.5) << seed;
+  }
+}
+
 TEST(RelativePose, CopesWithHardMotions) {
   const Camera telephoto{6000, 6000, 320, 240};
   const Camera wide{420, 425, 330, 235, 0, {-0.28, 0.09, 1e-3, -1e-3}};

@@ -99,11 +99,13 @@ std::vector<int> best_first(std::span<const double> quality, std::span<const int
   std::array<int, kBins> starts = {};
   const double bins_per_unit = (kBins - 1) / (high - low);
   if (std::isnormal(bins_per_unit)) {
-    std::ranges::transform(source, bins.begin(), [=](int input_row) {
-      return static_cast<int>(
-          std::max(0.0, std::min(kBins - 1.0, (high - quality[input_row]) * bins_per_unit)));
-    });
-    for (const int bin : bins) ++starts[bin];
+    std::ranges::transform(
+        source, bins.begin(), [&starts, quality, high, bins_per_unit](int input_row) {
+          const double place = std::min(kBins - 1.0, (high - quality[input_row]) * bins_per_unit);
+          const int bin = static_cast<int>(std::max(0.0, place));
+          ++starts[bin];
+          return bin;
+        });
   }
   if (!std::isnormal(bins_per_unit) || *std::ranges::max_element(starts) > 8 + count / 3) {
     std::iota(order.begin(), order.end(), 0);
@@ -133,9 +135,11 @@ Dataset::Dataset(Side a, Side b, int input_rows, std::span<const double> quality
   int index = 0;
   for (const Side* side : {&a_, &b_}) {
     for (int column = 0; column < side->columns; ++column) {
-      std::ranges::transform(source_, writable(index++), [&](int row) {
-        return static_cast<float>(side->normalized(row, column));
-      });
+      std::ranges::transform(source_, writable(index++),
+                             [values = side->values + column, step = std::ptrdiff_t{side->columns},
+                              centre = side->centre[column], scale = side->scale](int row) {
+                               return static_cast<float>((values[row * step] - centre) * scale);
+                             });
     }
   }
   std::fill_n(writable(index), size(), 1.0F);
@@ -208,7 +212,7 @@ void Dataset::share_votes(double spot_a, double spot_b) {
   const int count = size();
   // Adding 1.5 × 2²³ to a float leaves it, rounded to a whole number, in the low bits.
   constexpr float kRounder = 0x1.8p23F;
-  const int bits = std::max(12, static_cast<int>(std::bit_width(16U * count)));
+  const int bits = std::max(12, static_cast<int>(std::bit_width(8U * count)));
   std::vector<std::uint32_t> cells(count);
   std::vector<std::uint8_t> crowds(count, 1);
   for (const auto& [first, spot] : {std::pair(0, spot_a), std::pair(a_.columns, spot_b)}) {

@@ -226,8 +226,11 @@ Status Consensus::verdict_at(ParametersView model, const Residuals& residuals,
   if (data_.size() == sample_size) return Status::ok;
 
   // A refit pulls the model towards its supporters, by the share of their freedom that it takes.
-  const double reach = threshold * std::sqrt(1.0 * count / std::max(1, count - sample_size));
-  const int pairs = count > 100 ? 1 : 20'000;
+  // Where all rows agree, there was no choice of supporters to make up for.
+  const double reach = count == data_.size()
+                           ? threshold
+                           : threshold * std::sqrt(1.0 * count / std::max(1, count - sample_size));
+  const int pairs = count > 40 ? 1 : 20'000;  // Only thin support needs chance measured closely.
   const double probability =
       std::max(uniform_chance(reach), chance_agreement(*problem_, model, reach, pairs));
   const int needed = Chance{data_.size(), sample_size, probability}.votes_needed();

@@ -18,15 +18,16 @@ Fit recover_from_plane(const Consensus& consensus, Fit fit) {
   if (off.size() > 2) {
     const SearchPlan plan{.confidence = consensus.options().confidence,
                           .seed = consensus.options().seed,
-                          .min_trials = 128,
+                          .min_trials = 512,
                           .max_trials = 8192,
                           .check_trials = 2048,
                           .fewest_inliers = 3,
                           .optimize = false};
     const auto parallax = parallax_problem(off, plane->model());
     Fit other = fit;
-    other.model = search(*parallax, consensus.judge(2 * fit.threshold), plan).best.model;
-    // Only these matches judge: over all, a free epipole gains more from the plane's noise.
+    other.model = search(*parallax, consensus.judge(1.5 * fit.threshold), plan).best.model;
+    // A clear gain among these matches decides: over all, a free epipole gains as much from the
+    // plane's noise.
     const auto merit = [&](const Fit& candidate) {
       return consensus.judge(fit.threshold)
           .rate(Residuals(*parallax, candidate.model).squared(), off)
@@ -34,7 +35,9 @@ Fit recover_from_plane(const Consensus& consensus, Fit fit) {
     };
     if (!other.model.empty()) {
       other = consensus.settle(std::move(other));
-      if (merit(other) > 1.1 * merit(fit)) fit = std::move(other);
+      if (merit(other) > merit(fit)) {
+        fit = merit(other) > 1.2 * merit(fit) ? other : consensus.better(fit, other, fit.threshold);
+      }
     }
   }
   if (plane->explains(fit)) fit.status = Status::degenerate;

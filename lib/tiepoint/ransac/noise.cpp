@@ -12,6 +12,19 @@
 HWY_BEFORE_NAMESPACE();
 namespace tiepoint::HWY_NAMESPACE {
 
+int count_below(std::span<const float> squared, double threshold) {
+  using Floats = Lanes<float>;
+  const hn::RebindToSigned<Floats::Tag> integers;
+  const Floats limit = threshold * threshold;
+  auto count = hn::Zero(integers);
+#pragma GCC unroll 4
+  for (std::size_t row = 0; row < squared.size(); row += Floats::kCount) {
+    const auto within = hn::RebindMask(integers, (Floats::load(&squared[row]) <= limit).raw);
+    count = hn::Sub(count, hn::VecFromMask(integers, within));  // True is −1.
+  }
+  return hn::GetLane(hn::SumOfLanes(integers, count));
+}
+
 /// The number and the sum of the squared residuals within `threshold`.
 std::pair<int, double> sum_within(std::span<const float> squared, double threshold) {
   using Floats = Lanes<float>;
@@ -32,10 +45,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tiepoint {
 
+HWY_EXPORT(count_below);
 HWY_EXPORT(sum_within);
 
 int count_within(std::span<const float> squared, double threshold) {
-  return HWY_DYNAMIC_DISPATCH(sum_within)(squared, threshold).first;
+  return HWY_DYNAMIC_DISPATCH(count_below)(squared, threshold);
 }
 
 namespace {

@@ -188,6 +188,7 @@ class Search {
     result_.best = std::move(hypothesis);
     best_residuals_.update(result_.best.model);
     trusted_.reset();
+    follows_ranking_.reset();
     adopted_at_ = result_.trials;
     miss_chance_.restart();
     const double threshold = result_.best.rating.threshold;
@@ -235,12 +236,27 @@ class Search {
   }
 
   /// Whether more best-first samples are unlikely to beat the best model. Where its inliers are too
-  /// thinly spread to tell, it is enough that it has stood for most of the search.
+  /// thinly spread to tell, it is enough that they follow the ranking, and that it has stood for
+  /// most of the search.
   bool best_rows_are_spent() {
     if (data_.ranking().empty() || result_.best.model.empty()) return false;
-    return result_.trials > 4 * adopted_at_ + 4 * plan_.check_trials ||
-           miss_chance_.below(1 - plan_.confidence, best_residuals_.squared(),
-                              result_.best.rating.threshold);
+    if (miss_chance_.below(1 - plan_.confidence, best_residuals_.squared(),
+                           result_.best.rating.threshold))
+      return true;
+    if (result_.trials <= 4 * (adopted_at_ + plan_.check_trials)) return false;
+    if (!follows_ranking_) follows_ranking_ = best_follows_ranking();
+    return *follows_ranking_;
+  }
+
+  /// Whether the best quarter of the rows holds more of the inliers than chance would put there.
+  bool best_follows_ranking() const {
+    const double threshold = result_.best.rating.threshold;
+    const std::span<const float> squared = best_residuals_.squared();
+    const auto among_best =
+        std::ranges::count_if(data_.ranking().first(data_.size() / 4),
+                              [&](int row) { return squared[row] <= threshold * threshold; });
+    const double expected = count_within(squared, threshold) / 4.0;
+    return static_cast<double>(among_best) > expected + 3 * std::sqrt(0.75 * expected);
   }
 
   const Problem& problem_;
@@ -262,6 +278,7 @@ class Search {
   int adopted_at_ = 0;
   double check_trials_ = 0;
   std::optional<bool> trusted_;
+  std::optional<bool> follows_ranking_;
   bool found_among_best_ = false;
 };
 
@@ -276,14 +293,15 @@ Hypothesis optimize_locally(const Problem& problem, const Judge& judge, Hypothes
   constexpr int kRounds = 6;
   const Dataset& data = problem.data();
   const Problem::Shape& shape = problem.shape();
-  // Residuals of one dimension leave long, curved valleys in the loss.
-  const int steps = shape.dimensions == 1 ? 4 : 1;
+
   Residuals residuals(problem);
   for (int round = 0; round < kRounds; ++round) {
     const Rating before = hypothesis.rating;
     // Two dozen values for each freedom settle the model well enough to compare it.
     const double wanted = 24.0 * shape.freedoms / shape.dimensions / std::max(1.0, before.support);
     const int rows = static_cast<int>(std::min(1.0, wanted) * data.size());
+    // Thin support, and residuals of one dimension, leave long, curved valleys in the loss.
+    const int steps = shape.dimensions == 1 || before.support < 3 * shape.freedoms ? 4 : 1;
     Parameters model = hypothesis.model;
     problem.refit(model, {.scale = before.threshold, .cutoff = 3 * before.threshold}, rows, steps);
     const Rating after = judge.rate(residuals.update(model), data);

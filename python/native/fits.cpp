@@ -46,7 +46,7 @@ void bind_fit(nb::module_& module, const char* name, const char* doc, Field<Gets
 
 FitOptions to_fit_options(const nb::dict& keywords) {
   FitOptions options;
-  if (keywords.size() > 0) {
+  if (!keywords.empty()) {
     apply_keywords(settings(options) + Settings{{"threads", &options.threads, ""}}, keywords);
   }
   return options;

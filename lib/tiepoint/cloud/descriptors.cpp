@@ -49,7 +49,7 @@ class Patch {
       const Vector3<Floats> other = {load(3), load(4), load(5)};
       const Floats squared = dot(offset, offset);
       const Vector3<Floats> ray = scaled(offset, 1 / sqrt(squared + 1e-12));
-      const Floats half = only(squared > 0.45 * kRadius * kRadius, kDescriptorBytes / 2);
+      const Floats half = only(squared > 0.45 * kRadius * kRadius, kDescriptorBytes / 2.0);
       const auto store = [&](int feature, Floats share, int first, int bins) HWY_ATTR {
         (half + first + max(min(share, 0.999), 0) * bins).store(column(6 + feature) + i);
       };

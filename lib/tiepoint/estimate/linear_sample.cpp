@@ -188,10 +188,11 @@ int move_filled_in_last(Matrix& rows, const Profile& response) {
   }
   std::vector<int> order(rows.rows());
   std::iota(order.begin(), order.end(), 0);
-  const auto filled = std::ranges::stable_partition(
-      order, [&](int row) { return rows(row, rows.cols() - 1) != response.mode; });
+  const auto filled = std::stable_partition(order.begin(), order.end(), [&](int row) {
+    return rows(row, rows.cols() - 1) != response.mode;
+  });
   rows = rows(order, Eigen::all).eval();
-  return static_cast<int>(filled.size());
+  return static_cast<int>(order.end() - filled);
 }
 
 /// Blurring a column that is exact, like a count of days, would hide small outliers. So only those

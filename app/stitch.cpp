@@ -14,7 +14,7 @@ namespace {
 Json photo_json(const Alignment& alignment, int index) {
   const Placement& photo = alignment.photos[index];
   Json json = {{"file", photo.name}};
-  if (alignment.motion == Motion::turning) {
+  if (alignment.motion == CameraMotion::turning) {
     json["rotation"] = matrix_json(photo.scene_from_photo);
     json["focal_length"] = photo.focal_length;
   }
@@ -38,10 +38,11 @@ Report report_on(const Panorama& panorama, const Path& output) {
       report.json["photos"].push_back(photo_json(alignment, i));
     }
     report.line("panorama", fmt::format("{}, {} x {}", output.string(), width, height));
-    report.line("photos", fmt::format("{} of {}, {}", alignment.photos.size(),
-                                      alignment.photos.size() + panorama.left_out.size(),
-                                      alignment.motion == Motion::turning ? "from a turning camera"
-                                                                          : "of a flat subject"));
+    report.line("photos",
+                fmt::format("{} of {}, {}", alignment.photos.size(),
+                            alignment.photos.size() + panorama.left_out.size(),
+                            alignment.motion == CameraMotion::turning ? "from a turning camera"
+                                                                      : "of a flat subject"));
     report.line("projection", fmt::format("{}{}", name(alignment.output.projection),
                                           alignment.output.wraps ? ", all the way round" : ""));
   }

@@ -86,7 +86,7 @@ Points<2> map_points(const Alignment& alignment, nb::handle photo, nb::handle po
 
 nb::list placed_photos(const Alignment& alignment) {
   nb::list photos;
-  const bool turning = alignment.motion == Motion::turning;
+  const bool turning = alignment.motion == CameraMotion::turning;
   for (int i = 0; i < std::ssize(alignment.photos); ++i) {
     const Placement& photo = alignment.photos[i];
     photos.append(nb::make_tuple<nb::rv_policy::copy>(

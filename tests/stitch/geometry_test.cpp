@@ -16,7 +16,7 @@ void expect_cameras(const Panorama& panorama, const std::vector<Shot>& shots,
   ASSERT_TRUE(panorama.ok()) << panorama.reason;
   const std::vector<Placement>& photos = panorama.alignment.photos;
   ASSERT_EQ(photos.size(), shots.size());
-  EXPECT_EQ(panorama.alignment.motion, Motion::turning);
+  EXPECT_EQ(panorama.alignment.motion, CameraMotion::turning);
   for (std::size_t i = 0; i < shots.size(); ++i) {
     const Eigen::Matrix3d found =
         photos[0].scene_from_photo.transpose() * photos[i].scene_from_photo;
@@ -102,7 +102,7 @@ TEST(Stitch, PlacesTurnedAndTiltedViewsOfAFlatSubject) {
   for (const auto& h : photo_from_whole) pictures.push_back(warped(whole, h)({0, 0, 480, 340}));
   const Panorama panorama = stitch(photos_of(pictures));
   ASSERT_EQ(panorama.alignment.photos.size(), 3);
-  EXPECT_EQ(panorama.alignment.motion, Motion::flat);
+  EXPECT_EQ(panorama.alignment.motion, CameraMotion::flat);
   const Eigen::Matrix3d found =
       panorama.alignment.homography(2)->inverse() * *panorama.alignment.homography(1);
   EXPECT_LT(gap(found, photo_from_whole[2] * photo_from_whole[1].inverse(), {480, 340}), 0.5);
@@ -224,7 +224,7 @@ TEST(Stitch, DoubtfulLinksDoNotOutvoteASureOne) {
                              link(0, 3, 160, true), link(1, 3, 110, true)};
   const auto layout =
       stitching::lay_out(std::vector<Size>(4, {400, 300}), std::vector<std::optional<double>>(4),
-                         links, Motion::flat, 1);
+                         links, CameraMotion::flat, 1);
   EXPECT_THAT(layout.agrees, ::testing::ElementsAre(true, true, true, false, false));
 }
 

@@ -79,7 +79,7 @@ struct Canvas {
 
 /// All the geometry of a panorama.
 struct Alignment {
-  Motion motion = Motion::flat;
+  CameraMotion motion = CameraMotion::flat;
   /// The photos that are part of it, in the order they were given.
   std::vector<Placement> photos;
   /// The names of the others, by which a saved alignment knows to leave them out again.

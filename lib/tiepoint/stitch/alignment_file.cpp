@@ -169,7 +169,7 @@ Mesh read_mesh(const Value& value) {
 
 Alignment read_version_1(const Value& root) {
   Alignment alignment;
-  alignment.motion = root["motion"].choice<Motion>();
+  alignment.motion = root["motion"].choice<CameraMotion>();
   alignment.canvas = read_canvas(root["canvas"]);
   alignment.output = read_canvas(root["output"]);
   for (const Value& name : root["unplaced"].list()) alignment.unplaced.push_back(name.text());
@@ -184,7 +184,8 @@ Alignment read_version_1(const Value& root) {
     photo.index = value["index"].whole(0, static_cast<int>(given) - 1);
     value["index"].require(indices.insert(photo.index).second, "different for each photo");
     photo.size = value["size"].size();
-    photo.scene_from_photo = value["scene_from_photo"].matrix(alignment.motion == Motion::turning);
+    photo.scene_from_photo =
+        value["scene_from_photo"].matrix(alignment.motion == CameraMotion::turning);
     photo.focal_length = value["focal_length"].number(1e-6);
     photo.distortion = value["distortion"].number(-0.9, 0.9);
     if (value.has("mesh")) photo.mesh = read_mesh(value["mesh"]);

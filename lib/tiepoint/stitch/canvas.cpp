@@ -217,14 +217,16 @@ AlignedBox2d footprint(const Placement& photo, const Canvas& canvas) {
   return box;
 }
 
-void level(std::span<Placement> photos, Motion motion) {
-  const Matrix3d change = motion == Motion::turning ? level_turning(photos) : level_flat(photos);
+void level(std::span<Placement> photos, CameraMotion motion) {
+  const Matrix3d change =
+      motion == CameraMotion::turning ? level_turning(photos) : level_flat(photos);
   for (Placement& photo : photos) photo.scene_from_photo = change * photo.scene_from_photo;
 }
 
-Canvas choose_canvas(std::span<const Placement> photos, Motion motion, Projection projection) {
+Canvas choose_canvas(std::span<const Placement> photos, CameraMotion motion,
+                     Projection projection) {
   Canvas canvas;
-  if (motion == Motion::turning) {
+  if (motion == CameraMotion::turning) {
     canvas = choose_surface(photos, projection);
     std::vector<double> focal_lengths;
     for (const Placement& photo : photos) focal_lengths.push_back(photo.focal_length);

@@ -11,11 +11,11 @@ namespace tiepoint::stitching {
 constexpr int kWrapStep = 16;
 
 /// Turns the scene so that y points down. A flat one is also scaled to the photos' own pixels.
-void level(std::span<Placement> photos, Motion motion);
+void level(std::span<Placement> photos, CameraMotion motion);
 
 /// The smallest canvas that shows all of the levelled `photos` at their own resolution. Throws
 /// `std::invalid_argument` if `projection` cannot show them.
-Canvas choose_canvas(std::span<const Placement> photos, Motion motion, Projection projection);
+Canvas choose_canvas(std::span<const Placement> photos, CameraMotion motion, Projection projection);
 
 /// The same view with `scale` times as many pixels a side. Throws `std::invalid_argument` if that
 /// is past the limits.

@@ -314,13 +314,14 @@ Fit fit_turning(const Fitter& fitter, const std::vector<Size>& sizes,
 }
 
 Fit choose(const Fitter& fitter, const std::vector<Size>& sizes,
-           const std::vector<std::optional<double>>& focal_lengths, Motion motion, int threads) {
-  if (motion == Motion::turning) return fit_turning(fitter, sizes, focal_lengths);
+           const std::vector<std::optional<double>>& focal_lengths, CameraMotion motion,
+           int threads) {
+  if (motion == CameraMotion::turning) return fit_turning(fitter, sizes, focal_lengths);
   const Fit rigid = fit_flat(fitter, sizes);
   if (rigid.error < 2 * kLeastNoise) return rigid;
   Fit tilted;
   Fit turning;
-  parallel_for(motion == Motion::flat ? 1 : 2, threads, [&](int job) {
+  parallel_for(motion == CameraMotion::flat ? 1 : 2, threads, [&](int job) {
     if (job == 0) {
       tilted = fitter.with(rigid.bundle, Freedom::homography);
     } else {
@@ -331,7 +332,7 @@ Fit choose(const Fitter& fitter, const std::vector<Size>& sizes,
   // they stretch the photos.
   const double distortion = stretch(tilted.bundle);
   const Fit& flat = distortion < 8 && 1.4 * tilted.error < rigid.error ? tilted : rigid;
-  if (motion == Motion::flat) return flat;
+  if (motion == CameraMotion::flat) return flat;
   // A long enough lens mimics any flat subject, so it gets no benefit of the doubt.
   const Placement camera = turning.bundle.placements()[turning.bundle.reference];
   const bool likely_lens =
@@ -373,10 +374,11 @@ std::vector<double> link_errors(const Link& link, std::span<const Placement> pho
 
 Layout lay_out(const std::vector<Size>& sizes,
                const std::vector<std::optional<double>>& focal_lengths, std::span<const Link> links,
-               Motion motion, int threads) {
+               CameraMotion motion, int threads) {
   const Fitter fitter(static_cast<int>(sizes.size()), links);
   const Bundle bundle = choose(fitter, sizes, focal_lengths, motion, threads).bundle;
-  Layout layout{bundle.turning() ? Motion::turning : Motion::flat, bundle.placements(), {}};
+  Layout layout{
+      bundle.turning() ? CameraMotion::turning : CameraMotion::flat, bundle.placements(), {}};
   if (bundle.freedom == Freedom::shift) snap_to_pixels(layout.photos, bundle.reference);
   for (const Link& link : links) {
     layout.agrees.push_back(Fitter::median_error(link, layout.photos) < kGrossError);

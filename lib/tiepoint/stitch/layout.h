@@ -10,7 +10,7 @@
 namespace tiepoint::stitching {
 
 struct Layout {
-  Motion motion = Motion::flat;
+  CameraMotion motion = CameraMotion::flat;
   std::vector<Placement> photos;
   /// For each link, whether it agrees with the placements.
   std::vector<bool> agrees;
@@ -20,7 +20,7 @@ struct Layout {
 /// `focal_lengths` are those known from EXIF, in pixels.
 Layout lay_out(const std::vector<Size>& sizes,
                const std::vector<std::optional<double>>& focal_lengths, std::span<const Link> links,
-               Motion motion, int threads);
+               CameraMotion motion, int threads);
 
 /// How far apart the placements leave each match of a link, in pixels of b, in rising order.
 std::vector<double> link_errors(const Link& link, std::span<const Placement> photos);

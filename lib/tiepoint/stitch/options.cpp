@@ -19,7 +19,7 @@ void StitchOptions::validate() const {
     throw std::invalid_argument(
         fmt::format("cache_megabytes is {}; give 0 or more", cache_megabytes));
   }
-  if (motion == Motion::flat && projection != Projection::automatic &&
+  if (motion == CameraMotion::flat && projection != Projection::automatic &&
       projection != Projection::plane) {
     throw std::invalid_argument(fmt::format(
         "projection is {}, but a flat subject can only be shown on a plane", name(projection)));

@@ -12,9 +12,9 @@
 namespace tiepoint {
 
 /// How the photos came about: from a camera that turned on the spot, or from a flat subject.
-enum class Motion { automatic, turning, flat };
+enum class CameraMotion { automatic, turning, flat };
 
-constexpr auto names(Motion) {
+constexpr auto names(CameraMotion) {
   return std::to_array<std::string_view>({"auto", "turning", "flat"});
 }
 
@@ -25,7 +25,7 @@ constexpr auto names(Projection) {
 }
 
 struct StitchOptions {
-  Motion motion = Motion::automatic;
+  CameraMotion motion = CameraMotion::automatic;
   Projection projection = Projection::automatic;
   double scale = 1;
   bool crop = false;

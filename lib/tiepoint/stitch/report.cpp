@@ -130,7 +130,7 @@ std::string result_section(const Panorama& panorama) {
 <path class="seams" transform="translate({} {}) scale({})" d="{}"/><g class="graph">{}</g></svg></div>
 )html",
       panorama.alignment.photos.size(),
-      panorama.alignment.motion == Motion::turning ? "a turning camera" : "a flat subject",
+      panorama.alignment.motion == CameraMotion::turning ? "a turning camera" : "a flat subject",
       name(panorama.alignment.output.projection), size.width, size.height, size.width, size.height,
       image_element(overview(panorama), size, panorama.format.profile),
       -panorama.window.x - cell / 2, -panorama.window.y - cell / 2, cell,
@@ -138,7 +138,7 @@ std::string result_section(const Panorama& panorama) {
 }
 
 std::string photo_table(const Panorama& panorama) {
-  const bool turning = panorama.alignment.motion == Motion::turning;
+  const bool turning = panorama.alignment.motion == CameraMotion::turning;
   std::string html = fmt::format(
       "<h2>Photos</h2><table><tr><th><th>File<th>Size{}<th>Distortion<th>Gain (R, G, B)<th>Local "
       "warp\n",

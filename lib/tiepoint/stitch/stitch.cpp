@@ -231,7 +231,7 @@ Panorama stitch(std::span<const Photo> photos, const StitchOptions& given,
   check(photos, given);
   StitchOptions options = given;
   if (options.projection == Projection::cylinder || options.projection == Projection::sphere) {
-    options.motion = Motion::turning;
+    options.motion = CameraMotion::turning;
   }
   Panorama panorama;
   panorama.format = common_format(photos);

@@ -40,8 +40,8 @@ void solve_tiepoint(benchmark::State& state, Kind kind) {
   const Dataset data(
       kind == absolute_pose ? Side{views.world.data(), 3} : Side{a.data(), 2, {0, 0}},
       {b.data(), 2, {0, 0}}, 100);
-  const auto problem = kind == homography      ? transfer_problem(PlaneMap::homography, data, {})
-                       : kind == fundamental   ? fundamental_problem(data)
+  const auto problem = kind == homography    ? transfer_problem(TransferModel::homography, data, {})
+                       : kind == fundamental ? fundamental_problem(data)
                        : kind == relative_pose ? essential_problem(data, {})
                                                : reprojection_problem(data, 1);
   Sampler sampler(data, problem->shape().sample_size, 0);

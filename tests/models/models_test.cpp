@@ -20,28 +20,28 @@ struct HomographyCase {
   plain::Homography model{{{1e-3, 1e-3, 1.1}}};
   Views::Setup scene{.near = 5, .far = 5};
   auto problem(const Dataset& data) const {
-    return transfer_problem(PlaneMap::homography, data, model.setup);
+    return transfer_problem(TransferModel::homography, data, model.setup);
   }
 };
 struct AffineCase {
   plain::Affine model{{{1e-3, 1e-3}}};
   Views::Setup scene{.near = 5, .far = 5, .motion = {turn(0, 0, 20), {1, 0, 1}}};
   auto problem(const Dataset& data) const {
-    return transfer_problem(PlaneMap::affine, data, model.setup);
+    return transfer_problem(TransferModel::affine, data, model.setup);
   }
 };
 struct SimilarityCase {
   plain::Similarity model{{{1e-3, 1e-3}}};
   Views::Setup scene = AffineCase().scene;
   auto problem(const Dataset& data) const {
-    return transfer_problem(PlaneMap::similarity, data, model.setup);
+    return transfer_problem(TransferModel::similarity, data, model.setup);
   }
 };
 struct RotationCase {
   plain::Rotation model{{{1e-3, 1e-3, 0.9}}};
   Views::Setup scene{.motion = {turn(3, 9, 20), {0, 0, 0}}};
   auto problem(const Dataset& data) const {
-    return transfer_problem(PlaneMap::rotation, data, model.setup);
+    return transfer_problem(TransferModel::rotation, data, model.setup);
   }
 };
 struct FundamentalCase {

@@ -182,10 +182,12 @@ Fit Consensus::settle(Fit fit) const {
 /// Detectors' errors have a sharp core and heavy tails, which a narrow loss fits best. Where the
 /// RMS shows no such tails, a wide one wastes less of the data.
 Loss Consensus::loss(const Fit& fit) const {
-  const double gaussian = std::clamp((1.12 - fit.noise.sigma / fit.noise.core) / 0.15, 0.0, 1.0);
-  const double scale =
-      (2 + 3 * gaussian) * fit.noise.core * (1 + 10.0 / std::max(1, fit.noise.inliers));
-  return {scale, given_threshold_.value_or(std::max(2 * scale, 4 * fit.noise.sigma))};
+  const Noise& noise = fit.noise;
+  const double gaussian = std::clamp((1.12 - noise.sigma / noise.core) / 0.15, 0.0, 1.0);
+  double scale = (2 + 3 * gaussian) * noise.core * (1 + 10.0 / std::max(1, noise.inliers));
+  // What is left of very precise matches is the lens, which a map should average over the image.
+  if (!on_lines()) scale = std::max(scale, std::min(6 * noise.core, 5e-4 * frame_.diagonal_b));
+  return {scale, given_threshold_.value_or(std::max(2 * scale, 4 * noise.sigma))};
 }
 
 ThresholdJudge Consensus::judge(double threshold) const {

@@ -76,6 +76,9 @@ class Consensus {
   /// Whichever fit scores higher at `threshold`.
   Fit better(const Fit& first, const Fit& second, double threshold) const;
 
+  /// The loss that suits the noise of a fit.
+  Loss loss(const Fit& fit) const;
+
   /// The rating of a model under the chosen score.
   Rating rate(ParametersView model, double threshold) const;
   ThresholdJudge judge(double threshold) const;
@@ -95,7 +98,7 @@ class Consensus {
   double starting_threshold() const;
   Fit attempt(double threshold, int max_trials, const Fit& earlier) const;
   Fit sharpen(Fit fit, double threshold) const;
-  Loss loss(const Fit& fit) const;
+
   Status verdict(const Fit& fit) const;
   Status verdict_at(ParametersView model, const Residuals& residuals, double threshold) const;
 

@@ -8,7 +8,7 @@
 
 namespace tiepoint {
 
-std::optional<DominantMap> DominantMap::find(PlaneMap map, const Consensus& epipolar,
+std::optional<DominantMap> DominantMap::find(TransferModel map, const Consensus& epipolar,
                                              const Fit& fit, double aspect) {
   constexpr int kEnoughRows = 256;
   const Dataset& data = epipolar.problem().data();

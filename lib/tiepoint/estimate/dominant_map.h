@@ -12,8 +12,8 @@ namespace tiepoint {
 class DominantMap {
  public:
   /// `epipolar` must outlive the result. `aspect` is as in `TransferSetup`.
-  static std::optional<DominantMap> find(PlaneMap map, const Consensus& epipolar, const Fit& fit,
-                                         double aspect = 1);
+  static std::optional<DominantMap> find(TransferModel map, const Consensus& epipolar,
+                                         const Fit& fit, double aspect = 1);
 
   const Parameters& model() const { return model_; }
   double threshold() const { return threshold_; }

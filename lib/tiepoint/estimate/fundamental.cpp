@@ -11,9 +11,10 @@ namespace {
 /// A sample that lies mostly on one plane gives a matrix that fits the whole plane and nothing
 /// else. The epipole is then sought among the matches off the plane.
 Fit recover_from_plane(const Consensus& consensus, Fit fit) {
-  const auto plane = DominantMap::find(PlaneMap::homography, consensus, fit);
+  const auto plane = DominantMap::find(TransferModel::homography, consensus, fit);
   if (!plane) return fit;
-  fit = consensus.restart(fit, plane->balanced_rows(), 2 * fit.noise.core, 256, 0);
+  const double sharp = 0.8 * consensus.loss(fit).scale;
+  fit = consensus.restart(fit, plane->balanced_rows(), sharp, 256, 0);
   const Dataset off = consensus.problem().data().subset(plane->rows_off());
   if (off.size() > 2) {
     const SearchPlan plan{.confidence = consensus.options().confidence,
@@ -36,7 +37,7 @@ Fit recover_from_plane(const Consensus& consensus, Fit fit) {
     if (!other.model.empty()) {
       other = consensus.settle(std::move(other));
       if (merit(other) > merit(fit)) {
-        fit = merit(other) > 1.2 * merit(fit) ? other : consensus.better(fit, other, fit.threshold);
+        fit = merit(other) > 1.2 * merit(fit) ? other : consensus.better(fit, other, sharp);
       }
     }
   }

@@ -19,7 +19,7 @@ Eigen::Matrix3d in_input_units(const Dataset& data, ParametersView model) {
   return h / (near_zero ? h.norm() : h(2, 2));
 }
 
-Estimate<Eigen::Matrix3d> find_map(PlaneMap map, int off_line, const PointsView<2>& a,
+Estimate<Eigen::Matrix3d> find_map(TransferModel map, int off_line, const PointsView<2>& a,
                                    const PointsView<2>& b, const Hints& hints,
                                    const RansacOptions& options) {
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
@@ -46,17 +46,17 @@ Estimate<Eigen::Matrix3d> find_map(PlaneMap map, int off_line, const PointsView<
 
 Estimate<Eigen::Matrix3d> find_homography(const PointsView<2>& a, const PointsView<2>& b,
                                           const Hints& hints, const RansacOptions& options) {
-  return find_map(PlaneMap::homography, 2, a, b, hints, options);
+  return find_map(TransferModel::homography, 2, a, b, hints, options);
 }
 
 Estimate<Eigen::Matrix3d> find_affine(const PointsView<2>& a, const PointsView<2>& b,
                                       const Hints& hints, const RansacOptions& options) {
-  return find_map(PlaneMap::affine, 1, a, b, hints, options);
+  return find_map(TransferModel::affine, 1, a, b, hints, options);
 }
 
 Estimate<Eigen::Matrix3d> find_similarity(const PointsView<2>& a, const PointsView<2>& b,
                                           const Hints& hints, const RansacOptions& options) {
-  return find_map(PlaneMap::similarity, 0, a, b, hints, options);
+  return find_map(TransferModel::similarity, 0, a, b, hints, options);
 }
 
 }  // namespace tiepoint

@@ -106,7 +106,7 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
                              .slack = 2 * std::max({spots.a, spots.b, noise})};
   const auto essential = [&](const Dataset& part) { return essential_problem(part, setup); };
   const auto rotation = [&](const Dataset& part) {
-    return transfer_problem(PlaneMap::rotation, part, {spots.a, spots.b, aspect});
+    return transfer_problem(TransferModel::rotation, part, {spots.a, spots.b, aspect});
   };
   const Consensus moving(data, essential, frame, kEssential, options);
   const Consensus turning(data, rotation, frame, kRotation, options);
@@ -123,14 +123,14 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
   Scene scene = Scene::general;
   std::vector<Parameters> rivals;
   if (fit.ok()) {
-    if (const auto turn = DominantMap::find(PlaneMap::rotation, moving, fit, aspect);
+    if (const auto turn = DominantMap::find(TransferModel::rotation, moving, fit, aspect);
         turn && turn->explains(fit)) {
       fit.model = turn->model();
       fit.threshold = turn->threshold();
       return conclude_rotation(turning, turning.settle(std::move(fit)));
     }
     rivals = moving.exact_solutions();
-    if (const auto plane = DominantMap::find(PlaneMap::homography, moving, fit, aspect)) {
+    if (const auto plane = DominantMap::find(TransferModel::homography, moving, fit, aspect)) {
       fit = moving.restart(fit, plane->balanced_rows(), 1.6 * fit.noise.core, 192, 0);
       rivals = weigh_poses_of_plane(moving, *plane, fit);
       if (plane->explains(fit)) {

@@ -9,11 +9,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace tiepoint::HWY_NAMESPACE {
 
-std::unique_ptr<Problem> make_transfer(PlaneMap map, const Dataset& data,
+std::unique_ptr<Problem> make_transfer(TransferModel map, const Dataset& data,
                                        const TransferSetup& setup) {
-  if (map == PlaneMap::homography) return make_problem(data, Homography{{setup}});
-  if (map == PlaneMap::affine) return make_problem(data, Affine{{setup}});
-  if (map == PlaneMap::similarity) return make_problem(data, Similarity{{setup}});
+  if (map == TransferModel::homography) return make_problem(data, Homography{{setup}});
+  if (map == TransferModel::affine) return make_problem(data, Affine{{setup}});
+  if (map == TransferModel::similarity) return make_problem(data, Similarity{{setup}});
   return make_problem(data, Rotation{{setup}});
 }
 
@@ -25,7 +25,7 @@ namespace tiepoint {
 
 HWY_EXPORT(make_transfer);
 
-std::unique_ptr<Problem> transfer_problem(PlaneMap map, const Dataset& data,
+std::unique_ptr<Problem> transfer_problem(TransferModel map, const Dataset& data,
                                           const TransferSetup& setup) {
   return HWY_DYNAMIC_DISPATCH(make_transfer)(map, data, setup);
 }

@@ -8,7 +8,7 @@ namespace tiepoint {
 
 /// Maps of the plane, from the most general. `rotation` is the map between the rays of a camera
 /// that only turned.
-enum class PlaneMap { homography, affine, similarity, rotation };
+enum class TransferModel { homography, affine, similarity, rotation };
 
 struct TransferSetup {
   /// Samples are degenerate where points come this close to a line or to each other, in each side.
@@ -19,7 +19,7 @@ struct TransferSetup {
 };
 
 /// Parameters are a row-major 3x3 matrix b_from_a, and residuals transfer errors in b.
-std::unique_ptr<Problem> transfer_problem(PlaneMap map, const Dataset& data,
+std::unique_ptr<Problem> transfer_problem(TransferModel map, const Dataset& data,
                                           const TransferSetup& setup);
 
 }  // namespace tiepoint

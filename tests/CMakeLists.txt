@@ -41,3 +41,12 @@ if(TIEPOINT_APP)
   target_compile_definitions(app_tests PRIVATE TIEPOINT_PROGRAM="$<TARGET_FILE:tiepoint_app>")
   add_dependencies(app_tests tiepoint_app)
 endif()
+
+# Users may include any headers together, so no two may define one name.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/lib/tiepoint/*/*.h)
+list(FILTER headers EXCLUDE REGEX "-inl.h$")
+list(TRANSFORM headers REPLACE "(.+)" "#include <\\1>\n")
+string(JOIN "" includes ${headers})
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${includes}")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+target_link_libraries(all_headers PRIVATE tiepoint::tiepoint PkgConfig::VIPS)

@@ -11,7 +11,7 @@ namespace {
 
 /// A flat target that is small in the image looks much the same tilted the other way (Schweighofer
 /// and Pinz 2006). Every sample gives both poses, but the wrong one may look better until refined.
-Fit try_other_poses(const Consensus& consensus, Fit fit) {
+Finding try_other_poses(const Consensus& consensus, Finding fit) {
   constexpr int kEnoughRows = 64;
   const Problem& problem = consensus.problem();
   const Dataset sample =
@@ -23,7 +23,7 @@ Fit try_other_poses(const Consensus& consensus, Fit fit) {
 
   const Eigen::Matrix3d rotation = matrix_at(fit.model.data());
   const ThresholdJudge judge = consensus.judge(8 * fit.threshold);
-  Fit other = fit;
+  Finding other = fit;
   double best = 0;
   for (auto first = models.begin(); first != models.end(); first += std::ssize(fit.model)) {
     const ParametersView model(first, fit.model.size());
@@ -60,7 +60,7 @@ Estimate<Rigid> find_absolute_pose(const PointsView<3>& world, const PointsView<
                       .off_line = 1,
                       .loose = 0.3};
   const Consensus consensus(data, problem, frame, recipe, options);
-  Fit fit = consensus.find();
+  Finding fit = consensus.find();
   if (fit.ok() && consensus.exact_solutions().size() > 1) fit.status = Status::too_few_points;
   if (fit.ok() && options.refine) fit = try_other_poses(consensus, std::move(fit));
   return conclude(consensus, std::move(fit), [&](ParametersView model) {

@@ -48,7 +48,7 @@ Consensus::Consensus(const Dataset& data, MakeProblem make_problem, const Frame&
   if (options.threshold) given_threshold_ = *options.threshold / frame.unit;
 }
 
-Fit Consensus::find() const {
+Finding Consensus::find() const {
   if (data_.size() < problem_->shape().sample_size) return {Status::too_few_points};
   const bool ranked = !data_.ranking().empty();
   const int budget = options_.max_trials > 0
@@ -59,8 +59,8 @@ Fit Consensus::find() const {
   // At a threshold below the noise, inliers look scarce and a uniform search would never end. So it
   // runs in growing stages, each at the threshold that the one before found.
   const bool staged = !ranked && !given_threshold_;
-  Fit fit = attempt(threshold,
-                    staged ? std::min(budget, std::max(256, options_.min_trials)) : budget, {});
+  Finding fit = attempt(threshold,
+                        staged ? std::min(budget, std::max(256, options_.min_trials)) : budget, {});
   while (fit.budget_exhausted && fit.trials < budget) {
     const auto trials = static_cast<int>(std::min<double>(budget - fit.trials, 8.0 * fit.trials));
     fit = attempt(fit.ok() ? std::max(threshold, fit.threshold) : threshold, trials, fit);
@@ -70,7 +70,7 @@ Fit Consensus::find() const {
   const bool noisy = !staged && fit.ok() && fit.noise.core > threshold;
   const int left = options_.max_trials > 0 ? budget - fit.trials : std::max(256, fit.trials / 4);
   if (given_threshold_ || left <= 0 || !(noisy || fit.status == Status::no_consensus)) return fit;
-  Fit wider = attempt(noisy ? fit.threshold : 4 * threshold, left, fit);
+  Finding wider = attempt(noisy ? fit.threshold : 4 * threshold, left, fit);
   fit.trials = wider.trials;
   return wider.ok() ? wider : fit;
 }
@@ -85,7 +85,7 @@ double Consensus::starting_threshold() const {
                     (on_lines() ? 0.003 : 0.015) * frame_.diagonal_b);
 }
 
-Fit Consensus::attempt(double threshold, int max_trials, const Fit& earlier) const {
+Finding Consensus::attempt(double threshold, int max_trials, const Finding& earlier) const {
   const Chance chance{data_.size(), problem_->shape().sample_size, uniform_chance(threshold)};
   const SearchPlan plan{
       .confidence = options_.confidence,
@@ -100,12 +100,12 @@ Fit Consensus::attempt(double threshold, int max_trials, const Fit& earlier) con
         return verdict_at(best.model, residuals, best.rating.threshold) == Status::ok;
       }};
   SearchResult found = search(*problem_, judge(threshold), plan, earlier.model);
-  Fit fit{found.degenerate ? Status::degenerate : Status::no_consensus,
-          std::move(found.best.model),
-          {},
-          threshold,
-          earlier.trials + found.trials,
-          found.budget_exhausted};
+  Finding fit{found.degenerate ? Status::degenerate : Status::no_consensus,
+              std::move(found.best.model),
+              {},
+              threshold,
+              earlier.trials + found.trials,
+              found.budget_exhausted};
   if (fit.model.empty()) return fit;
   fit = settle(std::move(fit));
   if (options_.refine) fit = sharpen(std::move(fit), starting_threshold());
@@ -116,7 +116,7 @@ Fit Consensus::attempt(double threshold, int max_trials, const Fit& earlier) con
 /// A threshold wide enough to find a model also admits compromises: between two near planes, or
 /// with the near misses of a repeating pattern. Fresh starts among the inliers, judged at the level
 /// of their noise, find the model that fits sharply.
-Fit Consensus::sharpen(Fit fit, double threshold) const {
+Finding Consensus::sharpen(Finding fit, double threshold) const {
   constexpr int kRounds = 4;
   constexpr int kTrials = 48;
   constexpr int kEnoughRows = 400;
@@ -135,22 +135,22 @@ Fit Consensus::sharpen(Fit fit, double threshold) const {
   return fit;
 }
 
-Fit Consensus::restart(Fit fit, std::span<const int> rows, double threshold, int trials,
-                       int round) const {
+Finding Consensus::restart(Finding fit, std::span<const int> rows, double threshold, int trials,
+                           int round) const {
   if (std::ssize(rows) < problem_->shape().sample_size) return fit;
   const Dataset part = data_.subset(rows);
   const SearchPlan plan{.seed = options_.seed + 1 + round,
                         .min_trials = trials,
                         .max_trials = trials,
                         .restart = true};
-  Fit other = fit;
+  Finding other = fit;
   other.model = search(*make_problem_(part), judge(threshold), plan, fit.model).best.model;
   if (other.model == fit.model) return fit;
   other.threshold = starting_threshold();
   return better(fit, settle(std::move(other)), threshold);
 }
 
-Fit Consensus::settle(Fit fit) const {
+Finding Consensus::settle(Finding fit) const {
   constexpr int kRounds = 6;
   const Problem::Shape& shape = problem_->shape();
   const NoiseModel noise_model{
@@ -181,7 +181,7 @@ Fit Consensus::settle(Fit fit) const {
 
 /// Detectors' errors have a sharp core and heavy tails, which a narrow loss fits best. Where the
 /// RMS shows no such tails, a wide one wastes less of the data.
-Loss Consensus::loss(const Fit& fit) const {
+Loss Consensus::loss(const Finding& fit) const {
   const Noise& noise = fit.noise;
   const double gaussian = std::clamp((1.12 - noise.sigma / noise.core) / 0.15, 0.0, 1.0);
   double scale = (2 + 3 * gaussian) * noise.core * (1 + 10.0 / std::max(1, noise.inliers));
@@ -195,7 +195,7 @@ ThresholdJudge Consensus::judge(double threshold) const {
           frame_.diagonal_b};
 }
 
-Fit Consensus::better(const Fit& first, const Fit& second, double threshold) const {
+Finding Consensus::better(const Finding& first, const Finding& second, double threshold) const {
   return rate(second.model, threshold).merit > rate(first.model, threshold).merit ? second : first;
 }
 
@@ -210,7 +210,7 @@ double Consensus::uniform_chance(double threshold) const {
 }
 
 /// A consensus may stand out at its gate, or only in its tight core.
-Status Consensus::verdict(const Fit& fit) const {
+Status Consensus::verdict(const Finding& fit) const {
   const Residuals residuals(*problem_, fit.model);
   Status status = Status::no_consensus;
   for (const double threshold : {fit.threshold, 2 * fit.noise.core}) {
@@ -279,7 +279,7 @@ std::vector<Parameters> Consensus::exact_solutions() const {
   return distinct;
 }
 
-Evidence Consensus::report(Fit& fit) const {
+Evidence Consensus::report(Finding& fit) const {
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
   const int rows = data_.input_rows();
   Evidence evidence;

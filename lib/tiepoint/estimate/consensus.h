@@ -40,7 +40,7 @@ struct Recipe {
 };
 
 /// A model and its consensus, in normalised units.
-struct Fit {
+struct Finding {
   Status status = Status::no_consensus;
   Parameters model = {};
   Noise noise = {};
@@ -64,20 +64,21 @@ class Consensus {
   const RansacOptions& options() const { return options_; }
 
   /// Searches, settles and checks.
-  Fit find() const;
+  Finding find() const;
 
   /// Refits the model and estimates its noise in turn, until the consensus is stable.
-  Fit settle(Fit fit) const;
+  Finding settle(Finding fit) const;
 
   /// Looks for a better fit, at `threshold`, from fresh samples of the given stored rows. Each
   /// `round` draws other samples.
-  Fit restart(Fit fit, std::span<const int> rows, double threshold, int trials, int round) const;
+  Finding restart(Finding fit, std::span<const int> rows, double threshold, int trials,
+                  int round) const;
 
   /// Whichever fit scores higher at `threshold`.
-  Fit better(const Fit& first, const Fit& second, double threshold) const;
+  Finding better(const Finding& first, const Finding& second, double threshold) const;
 
   /// The loss that suits the noise of a fit.
-  Loss loss(const Fit& fit) const;
+  Loss loss(const Finding& fit) const;
 
   /// The rating of a model under the chosen score.
   Rating rate(ParametersView model, double threshold) const;
@@ -90,16 +91,16 @@ class Consensus {
   std::vector<Parameters> exact_solutions() const;
 
   /// Polishes the model on all input rows where that gains anything, and measures them all.
-  Evidence report(Fit& fit) const;
+  Evidence report(Finding& fit) const;
 
  private:
   /// Whether the model confines a match to a line, rather than to a point.
   bool on_lines() const { return problem_->shape().dimensions == 1; }
   double starting_threshold() const;
-  Fit attempt(double threshold, int max_trials, const Fit& earlier) const;
-  Fit sharpen(Fit fit, double threshold) const;
+  Finding attempt(double threshold, int max_trials, const Finding& earlier) const;
+  Finding sharpen(Finding fit, double threshold) const;
 
-  Status verdict(const Fit& fit) const;
+  Status verdict(const Finding& fit) const;
   Status verdict_at(ParametersView model, const Residuals& residuals, double threshold) const;
 
   MakeProblem make_problem_;
@@ -115,7 +116,7 @@ class Consensus {
 
 /// The public result of a fit. `convert` turns its parameters into a model.
 template <class Convert>
-auto conclude(const Consensus& consensus, Fit fit, Convert convert) {
+auto conclude(const Consensus& consensus, Finding fit, Convert convert) {
   Estimate<decltype(convert(fit.model))> estimate{consensus.report(fit), std::nullopt};
   if (estimate.ok()) estimate.model = convert(fit.model);
   return estimate;

@@ -9,7 +9,7 @@
 namespace tiepoint {
 
 std::optional<DominantMap> DominantMap::find(TransferModel map, const Consensus& epipolar,
-                                             const Fit& fit, double aspect) {
+                                             const Finding& fit, double aspect) {
   constexpr int kEnoughRows = 256;
   const Dataset& data = epipolar.problem().data();
   const Dataset consensus =
@@ -67,14 +67,14 @@ std::vector<int> DominantMap::balanced_rows() const {
   return rows;
 }
 
-bool DominantMap::explains(const Fit& fit) const {
+bool DominantMap::explains(const Finding& fit) const {
   const Residuals epipolar(epipolar_->problem(), fit.model);
   return preferred_to(fit, epipolar) && !parallax_stands_out(fit, epipolar);
 }
 
 /// GRIC (Torr 1998), with Akaike's penalty for each dimension of the set of matches that a model
 /// allows: two for a map, three for an epipolar model.
-bool DominantMap::preferred_to(const Fit& fit, const Residuals& epipolar) const {
+bool DominantMap::preferred_to(const Finding& fit, const Residuals& epipolar) const {
   const Dataset& data = epipolar_->problem().data();
   const Frame& frame = epipolar_->frame();
   const std::vector<int> inliers = epipolar.rows(fit.threshold);
@@ -97,7 +97,7 @@ bool DominantMap::preferred_to(const Fit& fit, const Residuals& epipolar) const 
 
 /// A match at distance d from the map agrees with a random epipole if its direction is right to
 /// within the gate over d. Two matches fix the epipole.
-bool DominantMap::parallax_stands_out(const Fit& fit, const Residuals& epipolar) const {
+bool DominantMap::parallax_stands_out(const Finding& fit, const Residuals& epipolar) const {
   const std::vector<int> off = rows_off();
   const double floor = 2 * epipolar_->uniform_chance(fit.threshold);
   std::vector<int> agreeing;

@@ -13,7 +13,7 @@ class DominantMap {
  public:
   /// `epipolar` must outlive the result. `aspect` is as in `TransferSetup`.
   static std::optional<DominantMap> find(TransferModel map, const Consensus& epipolar,
-                                         const Fit& fit, double aspect = 1);
+                                         const Finding& fit, double aspect = 1);
 
   const Parameters& model() const { return model_; }
   double threshold() const { return threshold_; }
@@ -25,14 +25,14 @@ class DominantMap {
 
   /// Whether the map accounts for all that `fit` does: an information criterion prefers it, and the
   /// matches off it that agree with `fit` are no more than chance.
-  bool explains(const Fit& fit) const;
+  bool explains(const Finding& fit) const;
 
  private:
   DominantMap(const Consensus& epipolar, const Problem& problem, Parameters model,
               double threshold);
 
-  bool preferred_to(const Fit& fit, const Residuals& epipolar) const;
-  bool parallax_stands_out(const Fit& fit, const Residuals& epipolar) const;
+  bool preferred_to(const Finding& fit, const Residuals& epipolar) const;
+  bool parallax_stands_out(const Finding& fit, const Residuals& epipolar) const;
 
   const Consensus* epipolar_;
   Parameters model_;

@@ -10,7 +10,7 @@ namespace {
 
 /// A sample that lies mostly on one plane gives a matrix that fits the whole plane and nothing
 /// else. The epipole is then sought among the matches off the plane.
-Fit recover_from_plane(const Consensus& consensus, Fit fit) {
+Finding recover_from_plane(const Consensus& consensus, Finding fit) {
   const auto plane = DominantMap::find(TransferModel::homography, consensus, fit);
   if (!plane) return fit;
   const double sharp = 0.8 * consensus.loss(fit).scale;
@@ -25,11 +25,11 @@ Fit recover_from_plane(const Consensus& consensus, Fit fit) {
                           .fewest_inliers = 3,
                           .optimize = false};
     const auto parallax = parallax_problem(off, plane->model());
-    Fit other = fit;
+    Finding other = fit;
     other.model = search(*parallax, consensus.judge(1.5 * fit.threshold), plan).best.model;
     // A clear gain among these matches decides: over all, a free epipole gains as much from the
     // plane's noise.
-    const auto merit = [&](const Fit& candidate) {
+    const auto merit = [&](const Finding& candidate) {
       return consensus.judge(fit.threshold)
           .rate(Residuals(*parallax, candidate.model).squared(), off)
           .merit;
@@ -63,7 +63,7 @@ Estimate<Eigen::Matrix3d> find_fundamental(const PointsView<2>& a, const PointsV
                       .off_line = 4,
                       .loose = 0};
   const Consensus consensus(data, fundamental_problem, frame, recipe, options);
-  Fit fit = consensus.find();
+  Finding fit = consensus.find();
   if (fit.ok()) fit = recover_from_plane(consensus, std::move(fit));
   if (fit.ok() && consensus.exact_solutions().size() > 1) fit.status = Status::too_few_points;
   return conclude(consensus, std::move(fit), [&](ParametersView model) -> Eigen::Matrix3d {

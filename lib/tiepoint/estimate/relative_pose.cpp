@@ -57,7 +57,7 @@ bool differ(const Rigid& first, const Rigid& second) {
 /// Settles both poses of a plane that most inliers lie on, since a sample from the plane gives
 /// either. Keeps the best in `fit`, and returns those that fit nearly as many matches.
 std::vector<Parameters> weigh_poses_of_plane(const Consensus& consensus, const DominantMap& plane,
-                                             Fit& fit) {
+                                             Finding& fit) {
   const Dataset& data = consensus.problem().data();
   Eigen::Vector3d ray = Eigen::Vector3d::Zero();
   for (const int row : Residuals(consensus.problem(), fit.model).rows(fit.threshold)) {
@@ -66,7 +66,7 @@ std::vector<Parameters> weigh_poses_of_plane(const Consensus& consensus, const D
   std::vector<Parameters> rivals;
   for (const Rigid& pose : poses_of_plane(matrix_at(plane.model().data()), ray)) {
     if (!pose.translation.allFinite()) continue;
-    Fit other = fit;
+    Finding other = fit;
     write_pose(pose, other.model.data());
     other = consensus.settle(std::move(other));
     rivals.push_back(other.model);
@@ -79,7 +79,7 @@ std::vector<Parameters> weigh_poses_of_plane(const Consensus& consensus, const D
   return rivals;
 }
 
-Estimate<RelativePose> conclude_rotation(const Consensus& turning, Fit fit) {
+Estimate<RelativePose> conclude_rotation(const Consensus& turning, Finding fit) {
   return conclude(turning, std::move(fit), [](ParametersView model) {
     return RelativePose{matrix_at(model.data()), std::nullopt, Scene::rotation_only};
   });
@@ -111,10 +111,10 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
   const Consensus moving(data, essential, frame, kEssential, options);
   const Consensus turning(data, rotation, frame, kRotation, options);
 
-  Fit fit = moving.find();
+  Finding fit = moving.find();
   if (!fit.ok() && fit.status != Status::too_few_points) {
     // Without any parallax, five matches may give no essential matrix at all.
-    Fit turn = turning.find();
+    Finding turn = turning.find();
     turn.trials += fit.trials;
     if (turn.ok() && turn.noise.inliers > 0.7 * fit.noise.inliers)
       return conclude_rotation(turning, std::move(turn));

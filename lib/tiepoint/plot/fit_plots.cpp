@@ -8,7 +8,7 @@
 
 #include "tiepoint/core/random.h"
 #include "tiepoint/models/linear.h"
-#include "tiepoint/plot/chart.h"
+#include "tiepoint/plot/figure.h"
 
 namespace tiepoint {
 namespace {
@@ -34,7 +34,7 @@ std::string hex(Colour colour) {
   return fmt::format("#{:02x}{:02x}{:02x}", colour[0], colour[1], colour[2]);
 }
 
-/// Points of a chart, each with a label: 0 for an outlier.
+/// Points of a figure, each with a label: 0 for an outlier.
 struct Scatter {
   Points<2> points;
   std::vector<int> labels;
@@ -72,32 +72,33 @@ Scatter scatter_of(const std::vector<int>& rows, Place place, const Label& label
 }
 
 /// Draws one line normal·p + offset = 0 with its band, its inliers and its outliers.
-void draw_fit(Chart& chart, const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows,
+void draw_fit(Figure& figure, const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows,
               const Eigen::Vector2d& normal, double offset) {
-  chart.band(normal, offset, fit.threshold, kBlue, fmt::format("±{:.6g}", fit.threshold));
-  chart.dots(scatter.with(0), kOrange,
-             fmt::format("{} outliers", rows - fit.skipped - fit.inlier_count), scatter.radius());
-  chart.dots(scatter.with(1), kBlue, fmt::format("{} inliers", fit.inlier_count), scatter.radius());
-  chart.straight(normal, offset, kBlack, name(fit.method));
+  figure.band(normal, offset, fit.threshold, kBlue, fmt::format("±{:.6g}", fit.threshold));
+  figure.dots(scatter.with(0), kOrange,
+              fmt::format("{} outliers", rows - fit.skipped - fit.inlier_count), scatter.radius());
+  figure.dots(scatter.with(1), kBlue, fmt::format("{} inliers", fit.inlier_count),
+              scatter.radius());
+  figure.straight(normal, offset, kBlack, name(fit.method));
 }
 
 std::string plot_residuals(const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows,
                            std::string across) {
-  Chart chart("Residuals", scatter.axis(0, std::move(across)),
-              scatter.axis(1, "residual", 2 * fit.threshold));
-  draw_fit(chart, scatter, fit, rows, {0, 1}, 0);
-  return to_svg({&chart, 1});
+  Figure figure("Residuals", scatter.axis(0, std::move(across)),
+                scatter.axis(1, "residual", 2 * fit.threshold));
+  draw_fit(figure, scatter, fit, rows, {0, 1}, 0);
+  return to_svg({&figure, 1});
 }
 
-void draw_planes(Chart& chart, const Scatter& scatter, const Planes& planes,
+void draw_planes(Figure& figure, const Scatter& scatter, const Planes& planes,
                  std::string_view noun) {
   constexpr int kInLegend = 10;
-  chart.dots(scatter.with(0), hex(label_colour(0)), "the rest", scatter.radius());
+  figure.dots(scatter.with(0), hex(label_colour(0)), "the rest", scatter.radius());
   for (int label = 1; label <= std::ssize(planes.planes); ++label) {
     const std::string entry =
         fmt::format("{} {} ({})", noun, label, planes.planes[label - 1].inlier_count);
-    chart.dots(scatter.with(label), hex(label_colour(label)), label <= kInLegend ? entry : "",
-               scatter.radius());
+    figure.dots(scatter.with(label), hex(label_colour(label)), label <= kInLegend ? entry : "",
+                scatter.radius());
   }
 }
 
@@ -108,26 +109,26 @@ std::string plot_lines(const PointsView<Eigen::Dynamic>& points, const Planes& p
   const Fit<Hyperplane>& first = planes.planes[0];
   const auto& [normal, offset] = *first.model;
   const bool single = planes.planes.size() == 1;
-  Chart chart(single ? fmt::format("{:.5g} × {} {:+.5g} × {} {:+.5g} = 0", normal[0], names[0],
-                                   normal[1], names[1], offset)
-                     : "Lines",
-              scatter.axis(0, names[0], std::abs(normal[0]) * first.threshold),
-              scatter.axis(1, names[1], std::abs(normal[1]) * first.threshold));
+  Figure figure(single ? fmt::format("{:.5g} × {} {:+.5g} × {} {:+.5g} = 0", normal[0], names[0],
+                                     normal[1], names[1], offset)
+                       : "Lines",
+                scatter.axis(0, names[0], std::abs(normal[0]) * first.threshold),
+                scatter.axis(1, names[1], std::abs(normal[1]) * first.threshold));
   if (single) {
-    draw_fit(chart, scatter, first, points.rows(), normal, offset);
+    draw_fit(figure, scatter, first, points.rows(), normal, offset);
     if (const auto plain = fit_hyperplane(points, {.method = Method::least_squares}).model) {
-      chart.straight(plain->normal, plain->offset, kBlack, "least squares", true);
+      figure.straight(plain->normal, plain->offset, kBlack, "least squares", true);
     }
-    return to_svg({&chart, 1});
+    return to_svg({&figure, 1});
   }
-  draw_planes(chart, scatter, planes, "line");
+  draw_planes(figure, scatter, planes, "line");
   for (int i = 0; i < std::ssize(planes.planes); ++i) {
     const Fit<Hyperplane>& line = planes.planes[i];
-    chart.band(line.model->normal, line.model->offset, line.threshold, hex(label_colour(i + 1)),
-               "");
-    chart.straight(line.model->normal, line.model->offset, hex(label_colour(i + 1)), "");
+    figure.band(line.model->normal, line.model->offset, line.threshold, hex(label_colour(i + 1)),
+                "");
+    figure.straight(line.model->normal, line.model->offset, hex(label_colour(i + 1)), "");
   }
-  return to_svg({&chart, 1});
+  return to_svg({&figure, 1});
 }
 
 /// The axes of the bulk of the points, the flattest direction first.
@@ -154,7 +155,7 @@ std::string plot_cloud(const PointsView<Eigen::Dynamic>& points, const Planes& p
   const Eigen::Vector3d across(up.y() * along.z() - up.z() * along.y(),
                                up.z() * along.x() - up.x() * along.z(),
                                up.x() * along.y() - up.y() * along.x());
-  std::vector<Chart> charts;
+  std::vector<Figure> charts;
   for (const bool facing : {true, false}) {
     const Scatter scatter = scatter_of(
         rows,
@@ -213,15 +214,15 @@ std::string plot_regression(const PointsView<Eigen::Dynamic>& x, std::span<const
   }
   const Scatter scatter = scatter_of(
       rows, [&](int row) { return Eigen::Vector2d(x(row, 0), y[row]); }, fit.inliers);
-  Chart chart(
+  Figure figure(
       fmt::format("{} = {:.6g} {} {:.6g} × {}", names[1], model.intercept,
                   model.coefficients[0] < 0 ? "−" : "+", std::abs(model.coefficients[0]), names[0]),
       scatter.axis(0, names[0]), scatter.axis(1, names[1], fit.threshold));
-  draw_fit(chart, scatter, fit, x.rows(), {-model.coefficients[0], 1}, -model.intercept);
+  draw_fit(figure, scatter, fit, x.rows(), {-model.coefficients[0], 1}, -model.intercept);
   if (const auto plain = fit_regression(x, y, {.method = Method::least_squares}).model) {
-    chart.straight({-plain->coefficients[0], 1}, -plain->intercept, kBlack, "least squares", true);
+    figure.straight({-plain->coefficients[0], 1}, -plain->intercept, kBlack, "least squares", true);
   }
-  return to_svg({&chart, 1});
+  return to_svg({&figure, 1});
 }
 
 std::string plot_planes(const PointsView<Eigen::Dynamic>& points, const Planes& planes,
@@ -250,7 +251,7 @@ std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,
   const Points<3> few_a = a(shown_rows(a.rows(), 12'000), Eigen::all);
   const Points<3> few_b = b(shown_rows(b.rows(), 12'000), Eigen::all);
   const Eigen::Matrix<double, 3, 2> view = main_axes(few_b).rightCols<2>().rowwise().reverse();
-  std::vector<Chart> charts;
+  std::vector<Figure> charts;
   for (const bool after : {false, true}) {
     const Rigid motion = after ? b_from_a : Rigid();
     Points<2> points(few_a.rows() + few_b.rows(), 2);
@@ -261,10 +262,10 @@ std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,
       return Axis{std::move(label),
                   viewing_range({points.col(index).begin(), points.col(index).end()})};
     };
-    Chart& chart = charts.emplace_back(after ? "After" : "Before", axis(0, "along B"),
-                                       axis(1, "across B"), true);
-    chart.dots(points.bottomRows(few_b.rows()), kBlue, "B", 0.6);
-    chart.dots(points.topRows(few_a.rows()), kOrange, "A", 0.6);
+    Figure& figure = charts.emplace_back(after ? "After" : "Before", axis(0, "along B"),
+                                         axis(1, "across B"), true);
+    figure.dots(points.bottomRows(few_b.rows()), kBlue, "B", 0.6);
+    figure.dots(points.topRows(few_a.rows()), kOrange, "A", 0.6);
   }
   return to_svg(charts);
 }

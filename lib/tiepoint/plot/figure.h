@@ -26,20 +26,20 @@ struct Axis {
 };
 
 /// One panel with labelled axes and a legend, drawn as SVG. Text is escaped.
-class Chart {
+class Figure {
  public:
   static constexpr int kWidth = 720;
   static constexpr int kHeight = 520;
 
   /// `to_scale` widens one range, so that a unit is equally long on both axes.
-  Chart(std::string title, Axis x, Axis y, bool to_scale = false);
+  Figure(std::string title, Axis x, Axis y, bool to_scale = false);
 
   /// Points beyond the axes are drawn as arrowheads on the frame. An empty name has no legend
   /// entry.
   void dots(const PointsView<2>& points, std::string_view colour, std::string_view name,
             double radius = 3);
 
-  /// The line normal·p + offset = 0, across the whole chart.
+  /// The line normal·p + offset = 0, across the whole figure.
   void straight(const Eigen::Vector2d& normal, double offset, std::string_view colour,
                 std::string_view name, bool dashed = false);
   /// The points with |normal·p + offset| ≤ `half_width`.
@@ -47,10 +47,10 @@ class Chart {
             std::string_view colour, std::string_view name);
 
  private:
-  friend std::string to_svg(std::span<const Chart> charts);
+  friend std::string to_svg(std::span<const Figure> charts);
 
   Eigen::Vector2d pixel(const Eigen::Vector2d& point) const;
-  /// The corners of the part of the chart where normal·p lies in `range`.
+  /// The corners of the part of the figure where normal·p lies in `range`.
   std::string slab(const Eigen::Vector2d& normal, Interval range) const;
 
   void add_legend(std::string_view symbol, std::string_view name);
@@ -65,6 +65,6 @@ class Chart {
 };
 
 /// The charts side by side.
-std::string to_svg(std::span<const Chart> charts);
+std::string to_svg(std::span<const Figure> charts);
 
 }  // namespace tiepoint

@@ -1,4 +1,4 @@
-#include "tiepoint/plot/chart.h"
+#include "tiepoint/plot/figure.h"
 
 #include <fmt/core.h>
 #include <glib.h>
@@ -12,9 +12,9 @@ namespace tiepoint {
 namespace {
 
 constexpr double kLeft = 92;
-constexpr double kRight = Chart::kWidth - 28;
+constexpr double kRight = Figure::kWidth - 28;
 constexpr double kTop = 40;
-constexpr double kBottom = Chart::kHeight - 96;
+constexpr double kBottom = Figure::kHeight - 96;
 
 std::string escaped(std::string_view text) {
   using GlibText = std::unique_ptr<char, decltype(&g_free)>;
@@ -81,7 +81,7 @@ Interval viewing_range(std::vector<double> values, std::span<const double> kept)
   return range;
 }
 
-Chart::Chart(std::string title, Axis x, Axis y, bool to_scale)
+Figure::Figure(std::string title, Axis x, Axis y, bool to_scale)
     : title_(std::move(title)), x_(std::move(x)), y_(std::move(y)) {
   if (!to_scale) return;
   constexpr double kAspect = (kRight - kLeft) / (kBottom - kTop);
@@ -89,7 +89,7 @@ Chart::Chart(std::string title, Axis x, Axis y, bool to_scale)
   widen(y_.range, (x_.range.high - x_.range.low) / kAspect);
 }
 
-Eigen::Vector2d Chart::pixel(const Eigen::Vector2d& point) const {
+Eigen::Vector2d Figure::pixel(const Eigen::Vector2d& point) const {
   const auto share = [](double value, Interval range) {
     return (value - range.low) / (range.high - range.low);
   };
@@ -97,7 +97,7 @@ Eigen::Vector2d Chart::pixel(const Eigen::Vector2d& point) const {
           kBottom - (kBottom - kTop) * share(point.y(), y_.range)};
 }
 
-void Chart::add_legend(std::string_view symbol, std::string_view name) {
+void Figure::add_legend(std::string_view symbol, std::string_view name) {
   constexpr double kLetterWidth = 6.8;
   if (name.empty()) return;
   const double width = 38 + kLetterWidth * static_cast<double>(name.size());
@@ -109,8 +109,8 @@ void Chart::add_legend(std::string_view symbol, std::string_view name) {
   legend_end_.x() += width;
 }
 
-void Chart::dots(const PointsView<2>& points, std::string_view colour, std::string_view name,
-                 double radius) {
+void Figure::dots(const PointsView<2>& points, std::string_view colour, std::string_view name,
+                  double radius) {
   std::string inside;
   std::string beyond;
   for (const auto point : points.rowwise()) {
@@ -140,8 +140,8 @@ void Chart::dots(const PointsView<2>& points, std::string_view colour, std::stri
   add_legend(fmt::format(R"(<circle cx="14" r="4" fill="{}"/>)", escaped(colour)), name);
 }
 
-void Chart::straight(const Eigen::Vector2d& normal, double offset, std::string_view colour,
-                     std::string_view name, bool dashed) {
+void Figure::straight(const Eigen::Vector2d& normal, double offset, std::string_view colour,
+                      std::string_view name, bool dashed) {
   const std::string style =
       fmt::format(R"(fill="none" stroke="{}" stroke-width="1.8"{})", escaped(colour),
                   dashed ? R"( stroke-dasharray="7 5")" : "");
@@ -151,7 +151,7 @@ void Chart::straight(const Eigen::Vector2d& normal, double offset, std::string_v
   add_legend(fmt::format(R"(<path d="M0 0h20" {}/>)", style), name);
 }
 
-std::string Chart::slab(const Eigen::Vector2d& normal, Interval range) const {
+std::string Figure::slab(const Eigen::Vector2d& normal, Interval range) const {
   const std::array<Eigen::Vector2d, 4> frame = {{{x_.range.low, y_.range.low},
                                                  {x_.range.high, y_.range.low},
                                                  {x_.range.high, y_.range.high},
@@ -175,8 +175,8 @@ std::string Chart::slab(const Eigen::Vector2d& normal, Interval range) const {
   return corners;
 }
 
-void Chart::band(const Eigen::Vector2d& normal, double offset, double half_width,
-                 std::string_view colour, std::string_view name) {
+void Figure::band(const Eigen::Vector2d& normal, double offset, double half_width,
+                  std::string_view colour, std::string_view name) {
   const std::string style = fmt::format(R"(fill="{}" opacity=".18")", escaped(colour));
   marks_ += fmt::format(R"(<polygon points="{}" {}/>)"
                         "\n",
@@ -184,7 +184,7 @@ void Chart::band(const Eigen::Vector2d& normal, double offset, double half_width
   add_legend(fmt::format(R"(<path d="M0 -6h20v12h-20z" {}/>)", style), name);
 }
 
-std::string Chart::axes() const {
+std::string Figure::axes() const {
   std::string grid;
   std::string text;
   for (const Tick& tick : ticks(x_.range)) {
@@ -210,18 +210,19 @@ std::string Chart::axes() const {
       escaped(title_), escaped(x_.label), escaped(y_.label), kBottom + 40);
 }
 
-std::string to_svg(std::span<const Chart> charts) {
-  double height = Chart::kHeight;
-  for (const Chart& chart : charts) height = std::max(height, kBottom + 80 + chart.legend_end_.y());
+std::string to_svg(std::span<const Figure> charts) {
+  double height = Figure::kHeight;
+  for (const Figure& figure : charts)
+    height = std::max(height, kBottom + 80 + figure.legend_end_.y());
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
       R"(font-family="sans-serif" font-size="12" fill="#222">)"
       "\n"
       R"(<rect width="100%" height="100%" fill="#fff"/>)"
       "\n",
-      Chart::kWidth * charts.size(), height);
+      Figure::kWidth * charts.size(), height);
   for (std::size_t i = 0; i < charts.size(); ++i) {
-    svg += fmt::format("<g transform=\"translate({} 0)\">\n{}{}{}</g>\n", Chart::kWidth * i,
+    svg += fmt::format("<g transform=\"translate({} 0)\">\n{}{}{}</g>\n", Figure::kWidth * i,
                        charts[i].axes(), charts[i].marks_, charts[i].legend_);
   }
   return svg + "</svg>\n";

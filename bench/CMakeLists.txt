@@ -13,3 +13,4 @@ endfunction()
 
 tiepoint_bench(estimators benchmark::benchmark_main opencv_calib3d)
 tiepoint_bench(features benchmark::benchmark_main opencv_features2d)
+tiepoint_bench(width)

@@ -8,18 +8,22 @@ Without files the clouds are generated, and errors are against the truth.
 import argparse
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-import open3d as o3d  # type: ignore[import-untyped, import-not-found, unused-ignore]
 import tiepoint
 from numpy.typing import NDArray
+
+with suppress(ImportError):  # width.py uses the generators without it.
+    import open3d as o3d  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    pipeline: Any = o3d.pipelines.registration
 
 Floats = NDArray[np.float64]
 T = TypeVar("T")
 rng = np.random.default_rng(0)
-pipeline: Any = o3d.pipelines.registration
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
@@ -32,19 +36,20 @@ def cloud(points: Floats) -> Any:
     return o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points))
 
 
-def table_scene() -> Floats:
-    """209,000 points: a table top at z = 0, a wall behind it, and clutter."""
-    top = rng.uniform(-0.3, 0.3, (123_000, 3)) * (1, 1, 0)
-    wall = rng.uniform((-0.5, 1, -0.2), (0.5, 1, 0.5), (56_000, 3))
-    clutter = rng.uniform((-0.5, -0.3, 0), (0.5, 1.2, 0.5), (30_000, 3))
-    return np.vstack([top, wall, clutter]) + rng.normal(0, 0.001, (209_000, 3))
+def table_scene(count: int = 209_000) -> Floats:
+    """A table top at z = 0, a wall behind it, and clutter."""
+    on_top, on_wall = count * 123 // 209, count * 56 // 209
+    top = rng.uniform(-0.3, 0.3, (on_top, 3)) * (1, 1, 0)
+    wall = rng.uniform((-0.5, 1, -0.2), (0.5, 1, 0.5), (on_wall, 3))
+    clutter = rng.uniform((-0.5, -0.3, 0), (0.5, 1.2, 0.5), (count - on_top - on_wall, 3))
+    return np.vstack([top, wall, clutter]) + rng.normal(0, 0.001, (count, 3))
 
 
-def lump(facing: tuple[float, float, float]) -> Floats:
-    """40,000 points of one side of a knobbly object, 15 cm across."""
-    rays = rng.normal(size=(130_000, 3))
+def lump(facing: tuple[float, float, float], count: int = 40_000) -> Floats:
+    """One side of a knobbly object, 15 cm across."""
+    rays = rng.normal(size=(count * 13 // 4, 3))
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-    rays = rays[rays @ facing > 0][:40_000]
+    rays = rays[rays @ facing > 0][:count]
     waves = np.random.default_rng(1).normal(0, 3, (12, 4))
     radii = 0.07 + 0.004 * np.sin(rays @ waves[:, :3].T + waves[:, 3]).sum(1)
     return np.asarray(rays * radii[:, None] + rng.normal(0, 1e-4, rays.shape))

@@ -10,13 +10,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tiepoint
 from numpy.typing import NDArray
-from sklearn.linear_model import RANSACRegressor  # type: ignore[import-untyped]
+
+with suppress(ImportError):  # width.py uses the generator without it.
+    from sklearn.linear_model import RANSACRegressor  # type: ignore[import-untyped]
 
 Floats = NDArray[np.float64]
 
@@ -75,9 +78,10 @@ def time_command(program: str) -> None:
             print(f"{name}: {1e3 * seconds(work):.0f} ms")
 
 
-print("| rows | columns | outliers | ms | scikit-learn ms | ratio | slope error | scikit-learn's |")
-for count in (200, 100_000):
-    for columns, outliers in ((1, 0.0), (1, 0.3), (5, 0.3)):
-        compare(count, columns, outliers)
-if len(sys.argv) > 1:
-    time_command(sys.argv[1])
+if __name__ == "__main__":
+    print("| rows | columns | outliers | ms | scikit-learn ms | ratio | slope error | theirs |")
+    for count in (200, 100_000):
+        for columns, outliers in ((1, 0.0), (1, 0.3), (5, 0.3)):
+            compare(count, columns, outliers)
+    if len(sys.argv) > 1:
+        time_command(sys.argv[1])

@@ -58,6 +58,21 @@ TEST(Ply, IsReadInBigEndianOrder) {
               ElementsAre(1.5, -2, 3));
 }
 
+TEST_F(CloudFiles, KeepPositionsWithoutColours) {
+  const Points<3> doubles = Points<3>::Random(20, 3);
+  const std::vector<std::int32_t> labels(20, 3);
+  for (const Points<3>& points : {doubles, Points<3>(doubles.cast<float>().cast<double>())}) {
+    for (const std::string name : {"a.ply", "a.pcd"}) {
+      write_cloud(name, points, {.labels = labels});
+      EXPECT_EQ(read_cloud(name).points, points) << name;
+    }
+  }
+  EXPECT_THAT(coordinates("ply\nformat binary_big_endian 1.0\nelement vertex 1\nproperty uchar id\n"
+                          "property float z\nproperty float y\nproperty float x\nend_header\n"
+                          "\7\x40\x40\0\0\xc0\0\0\0\x3f\xc0\0\0"s),
+              ElementsAre(1.5, -2, 3));
+}
+
 TEST(Pcd, IsReadAsTextWithMissingReadings) {
   const Cloud cloud = parse_cloud(
       "FIELDS x y z normal rgb\nSIZE 4 4 4 4 4\nTYPE F F F F F\nCOUNT 1 1 1 2 1\nWIDTH 1\n"

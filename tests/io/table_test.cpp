@@ -53,6 +53,14 @@ TEST(Cells, RefuseWhatIsNotANumber) {
   }
 }
 
+TEST(Table, SkipsFaultyRowsAmongPlainOnes) {
+  for (const std::string faulty : {"7,inf", "7,8,9", "7", "7,", "7;8", "7,8x9", "7,1e999"}) {
+    const Numbers numbers = all_numbers("1,2\n3, 4e1\n" + faulty + "\n+5,-6\n");
+    EXPECT_THAT(flat(numbers), ElementsAre(1, 2, 3, 40, IsNan(), IsNan(), 5, -6)) << faulty;
+    EXPECT_THAT(numbers.warnings, ElementsAre(HasSubstr("line 3"))) << faulty;
+  }
+}
+
 TEST(Table, ReadsEveryWayOfSavingAlike) {
   for (const char* text : {
            "area,price\n50.5,1250\n60,-2000.25\n",

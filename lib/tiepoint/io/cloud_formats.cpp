@@ -10,6 +10,7 @@
 #include <limits>
 #include <map>
 
+#include "tiepoint/core/huge_pages.h"
 #include "tiepoint/io/cell.h"
 
 namespace tiepoint {
@@ -137,9 +138,10 @@ class Cursor {
     }
     const double slack = encoding == Encoding::ascii ? 1 : 0;
     if (least * static_cast<double>(records.count) > static_cast<double>(rest_.size()) + slack) {
-      fail(fmt::format("its header promises {} records, more than the {} bytes after it can hold; "
-                       "copy or export it again",
-                       records.count, rest_.size()));
+      fail(
+          fmt::format("its header promises {} records, more than the {} bytes after it can hold; "
+                      "copy or export it again",
+                      records.count, rest_.size()));
     }
   }
 
@@ -178,12 +180,36 @@ std::uint8_t channel(double value, Scalar type) {
 
 /// PCL keeps a colour in the bits of a float, and prints either that float or the integer.
 Colour unpack(double value, Encoding encoding) {
-  const bool integer = encoding != Encoding::ascii || (value >= 1 && value < 0x1p32 &&
-                                                       value == std::floor(value));
+  const bool integer =
+      encoding != Encoding::ascii || (value >= 1 && value < 0x1p32 && value == std::floor(value));
   const auto bits = integer ? static_cast<std::uint32_t>(value)
                             : std::bit_cast<std::uint32_t>(static_cast<float>(value));
   return {static_cast<std::uint8_t>(bits >> 16), static_cast<std::uint8_t>(bits >> 8),
           static_cast<std::uint8_t>(bits)};
+}
+
+/// Copies the positions from binary records of one size whose x, y and z are all of type `T`.
+/// Returns false for any others. The bytes are known to be there.
+template <class T>
+bool copy_positions(const Cursor& cursor, const Records& records, std::span<const int> roles,
+                    Points<3>& points) {
+  std::array<std::size_t, 3> offsets = {};
+  std::size_t stride = 0;
+  for (std::size_t f = 0; f < roles.size(); ++f) {
+    const Field& field = records.fields[f];
+    if (field.length_type) return false;
+    if (roles[f] <= kZ) {
+      if (field.type.kind != 'F' || field.type.size != sizeof(T)) return false;
+      offsets[roles[f]] = stride;
+    }
+    stride += field.count * field.type.size;
+  }
+  const char* record = cursor.rest().data();
+  for (Eigen::Index point = 0; point < points.rows(); ++point, record += stride) {
+    for (int axis = 0; axis < 3; ++axis)
+      points(point, axis) = load<T>(record + offsets[axis], cursor.encoding);
+  }
+  return true;
 }
 
 /// Reads points stored one after another or, if `by_field`, one field after another.
@@ -203,6 +229,12 @@ Cloud read_points(Cursor& cursor, Records records, bool by_field) {
   Cloud cloud{Points<3>(records.count, 3)};
   const bool coloured = has(kRed) || has(kGreen) || has(kBlue) || has(kRgb) || has(kRgba);
   cloud.colours.resize(coloured ? records.count : 0);
+  prefer_huge_pages(cloud.points.data(), sizeof(double) * cloud.points.size());
+  if (cursor.encoding != Encoding::ascii && !by_field && !coloured &&
+      (copy_positions<float>(cursor, records, roles, cloud.points) ||
+       copy_positions<double>(cursor, records, roles, cloud.points))) {
+    return cloud;
+  }
   const auto read = [&](std::size_t point, std::size_t f) {
     const double value = cursor.field(records.fields[f]);
     if (roles[f] <= kZ) {
@@ -337,7 +369,8 @@ Cloud parse_pcd(Text bytes, const Path& source) {
   if (data != "ascii") cursor.encoding = Encoding::little_endian;
   if (data == "ascii" || data == "binary") return read_points(cursor, records, false);
   if (data != "binary_compressed") {
-    cursor.fail_here(fmt::format("DATA {} is not ascii, binary or binary_compressed", excerpt(data)));
+    cursor.fail_here(
+        fmt::format("DATA {} is not ascii, binary or binary_compressed", excerpt(data)));
   }
   const std::string fields = decompress(cursor);
   Cursor unpacked(fields, source);

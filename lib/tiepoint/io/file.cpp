@@ -15,6 +15,8 @@
 #include <system_error>
 #include <utility>
 
+#include "tiepoint/core/huge_pages.h"
+
 namespace tiepoint {
 namespace {
 
@@ -54,6 +56,7 @@ std::string read_file(const Path& path, std::size_t most_bytes) {
   if (fs::is_regular_file(path)) {
     require_within_limit(fs::file_size(path));
     bytes.reserve(fs::file_size(path));
+    prefer_huge_pages(bytes.data(), bytes.capacity());
   }
   std::array<char, 1 << 16> block;
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {

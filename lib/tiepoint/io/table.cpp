@@ -10,6 +10,7 @@
 #include <map>
 #include <numeric>
 
+#include "tiepoint/core/huge_pages.h"
 #include "tiepoint/core/parallel.h"
 #include "tiepoint/io/cell.h"
 
@@ -20,7 +21,7 @@ using Text = std::string_view;
 using Cells = std::vector<Text>;
 
 constexpr std::size_t kMostBytes = std::size_t{4} << 30;
-constexpr int kRowsPerTask = 1 << 15;
+constexpr int kRowsPerTask = 1 << 12;
 
 /// Classic Mac OS ended lines with a bare carriage return, and Excel for Mac still can.
 std::string with_line_feeds(std::string&& text) {
@@ -61,6 +62,21 @@ bool is_shifted(const Cells& cells, const TableLayout& layout) {
   const auto width = static_cast<std::size_t>(layout.width);
   if (cells.size() <= width) return layout.separator == kSpaces && cells.size() < width;
   return std::any_of(cells.begin() + layout.width, cells.end(), [](Text c) { return !c.empty(); });
+}
+
+/// Reads a line that holds nothing but `values.size()` finite numbers with decimal points. Most
+/// large tables are like this, and need not be split into cells first.
+bool read_plain_row(Text line, char separator, std::span<double> values) {
+  const char* at = line.data();
+  const char* const last = at + line.size();
+  for (double& value : values) {
+    if (&value != values.data() && (at == last || *at++ != separator)) return false;
+    while (at != last && *at == ' ') ++at;
+    const auto [end, error] = std::from_chars(at, last, value);
+    if (error != std::errc() || !std::isfinite(value)) return false;
+    at = end;
+  }
+  return at == last;
 }
 
 /// Says why the first few rows were skipped, and lists the lines of the next ones.
@@ -284,11 +300,20 @@ Numbers Table::numbers(std::span<const int> columns) const {
         {static_cast<std::size_t>(c), decimal_mark(column, numbers.warnings), column.unit});
   }
   numbers.values.resize(rows(), std::ssize(columns));
+  prefer_huge_pages(numbers.values.data(), sizeof(double) * numbers.values.size());
+  const bool takes_plain = std::ranges::all_of(
+      readers, [](const ColumnReader& r) { return r.decimal_mark == '.' && r.unit != "%"; });
   parallel_for(rows() / kRowsPerTask + 1, options_.threads, [&](int task) {
     Cells cells;
+    std::vector<double> plain(layout_.width);
     const int first = task * kRowsPerTask;
     for (int row = first; row < first + std::min(kRowsPerTask, rows() - first); ++row) {
-      split_cells(layout_.rows[row].text(), layout_.separator, cells);
+      const Text line = layout_.rows[row].text();
+      if (takes_plain && read_plain_row(line, layout_.separator, plain)) {
+        for (int c = 0; c < std::ssize(columns); ++c) numbers.values(row, c) = plain[columns[c]];
+        continue;
+      }
+      split_cells(line, layout_.separator, cells);
       bool readable = !is_shifted(cells, layout_);
       for (int c = 0; readable && c < std::ssize(readers); ++c) {
         const std::optional<double> value = readers[c].read(cells);

@@ -84,6 +84,7 @@ class StitchCommand : public Command {
     read.insert(read.end(), files.begin(), files.end());
     read.insert(read.end(), masks_.begin(), masks_.end());
     outputs_.check(read, static_cast<int>(files.size()));
+    options_.on_size = [&](Size size) { check_photo_output(outputs_.panorama, read, size); };
     const std::vector<Photo> photos = open_photos(files, masks_);
 
     ProgressBar bar;

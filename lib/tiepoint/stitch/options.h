@@ -39,6 +39,8 @@ struct StitchOptions {
   int cache_megabytes = 512;
   /// 0 for all cores.
   int threads = 0;
+  /// Told the size of an uncropped panorama before any of it is composed. It may throw, to cancel.
+  std::function<void(Size)> on_size = {};
 
   /// Throws `std::invalid_argument`, naming the value that is out of range.
   void validate() const;

@@ -157,6 +157,7 @@ void compose(Panorama& panorama, std::vector<Source> sources, const StitchOption
              const Progress& progress) {
   Alignment& alignment = panorama.alignment;
   alignment.output = scaled(alignment.canvas, options.scale);
+  if (options.on_size && !options.crop) options.on_size(alignment.output.size);
   Collage collage = arrange(sources, alignment.photos, alignment.output, options.threads);
   sources.clear();
   if (options.even_exposure) even_exposure(collage, options.threads);

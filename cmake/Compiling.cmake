@@ -1,7 +1,8 @@
-# Every Highway target compiles each kernel again, so only AVX-512, AVX2, NEON and the baseline are
-# built. SVE and RVV vectors have no size and cannot be members of a struct.
+# Every Highway target compiles each kernel again, so only AVX2, SSE4, NEON and the baseline are built.
+# The kernels allow any number of lanes, but AVX-512 is untested: take HWY_AVX3 off this list to try it.
+# SVE and RVV vectors have no size and cannot be members of a struct.
 set(TIEPOINT_SKIPPED_TARGETS
-    "HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV"
+    "HWY_SSSE3|HWY_AVX3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV"
     CACHE STRING "Highway targets that are not compiled")
 
 # The settings shared by every target of the project.

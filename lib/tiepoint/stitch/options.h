@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "tiepoint/core/points.h"
 #include "tiepoint/core/setting.h"
 #include "tiepoint/features/options.h"
 

@@ -96,7 +96,7 @@ def time_call(
     call: Callable[..., object], succeeded: Callable[[object], bool], folder: Path
 ) -> Cost | None:
     stored = [np.fromfile(path) for path in sorted(folder.glob("*.f64"))]
-    inputs = [each[2:].reshape(each[:2].astype(int)) for each in stored] or sorted(
+    inputs: list[Any] = [each[2:].reshape(each[:2].astype(int)) for each in stored] or sorted(
         folder.glob("*.jpg")
     )
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

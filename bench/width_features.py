@@ -19,6 +19,8 @@ import tiepoint
 
 with suppress(ImportError):
     import poselib
+with suppress(ImportError):
+    import open3d
 
 Array = Any
 Random = np.random.Generator
@@ -116,7 +118,7 @@ def sift_matches(*paths: Path) -> tuple[Array, Array]:
     shrink = photo_camera(paths[0])[0, 0] / 750
     factor = max(each for each in (1, 2, 4, 8) if each <= max(shrink, 1))
     mode = getattr(cv2, f"IMREAD_REDUCED_GRAYSCALE_{factor}", cv2.IMREAD_GRAYSCALE)
-    sift = cv2.SIFT_create(2000)
+    sift = cv2.SIFT.create(2000)
     (a, from_a), (b, from_b) = (sift.detectAndCompute(cv2.imread(p, mode), None) for p in paths)
     nearest = cv2.BFMatcher().knnMatch(from_a, from_b, 2)
     kept = [best for best, second in nearest if best.distance < 0.8 * second.distance]
@@ -134,7 +136,7 @@ def opencv_pose(a: Array, b: Array, camera: Array = K) -> Array:
 
 
 def opencv_stitch(mode: int, *paths: Path) -> Array:
-    status, panorama = cv2.Stitcher_create(mode).stitch([cv2.imread(path) for path in paths])
+    status, panorama = cv2.Stitcher.create(mode).stitch([cv2.imread(path) for path in paths])
     return cv2.imwrite(paths[0].parent / "out/opencv.jpg", panorama) if status == 0 else None
 
 
@@ -147,10 +149,8 @@ def split(a: Array, b: Array) -> Iterable[tuple[Array, Array]]:
 
 
 def open3d_rigid(a: Array, b: Array) -> object:
-    pairs = clouds.o3d.utility.Vector2iVector(
-        np.arange(len(a), dtype="i4").repeat(2).reshape(-1, 2)
-    )
-    find = clouds.o3d.pipelines.registration.registration_ransac_based_on_correspondence
+    pairs = open3d.utility.Vector2iVector(np.arange(len(a), dtype="i4").repeat(2).reshape(-1, 2))
+    find = clouds.pipeline.registration_ransac_based_on_correspondence
     return find(clouds.cloud(a), clouds.cloud(b), pairs, 0.02)
 
 

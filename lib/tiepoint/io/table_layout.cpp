@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "tiepoint/core/huge_pages.h"
 #include "tiepoint/io/cell.h"
 
 namespace tiepoint {
@@ -23,12 +24,24 @@ bool is_number(Text cell) { return read_quantity(cell, '.') || read_quantity(cel
 
 bool is_comment(Text line) { return line.starts_with("# ") || line.starts_with("//"); }
 
+/// Stops at `most`. Jumping from one line end to the next is quicker than `std::count`.
+std::size_t count_lines(Text text, std::size_t most) {
+  std::size_t count = 1;
+  for (auto at = text.find('\n'); at != Text::npos && count < most; at = text.find('\n', at + 1)) {
+    ++count;
+  }
+  return count;
+}
+
 /// The first `most` lines that hold more than separators.
 std::vector<TableLine> split_lines(Text text, char separator, std::size_t most,
                                    const Path& source) {
   std::vector<TableLine> lines;
-  lines.reserve(std::min(most, static_cast<std::size_t>(std::ranges::count(text, '\n')) + 1));
-  const auto is_filler = [&](char c) { return c == separator || c == ' ' || c == '\t' || c == '"'; };
+  lines.reserve(count_lines(text, most));
+  prefer_huge_pages(lines.data(), sizeof(TableLine) * lines.capacity());
+  const auto is_filler = [&](char c) {
+    return c == separator || c == ' ' || c == '\t' || c == '"';
+  };
   const bool has_quotes = text.find('"') != Text::npos;
   for (std::uint32_t number = 1; !text.empty() && lines.size() < most; ++number) {
     Text line = text.substr(0, has_quotes ? line_length(text, separator) : text.find('\n'));
@@ -66,9 +79,9 @@ std::size_t usual_width(const std::vector<Cells>& sample) {
   for (const Cells& cells : sample) {
     if (std::ranges::any_of(cells, is_number)) ++votes[cells.size()];
   }
-  return std::max_element(votes.rbegin(), votes.rend(), [](auto a, auto b) {
-           return a.second < b.second;
-         })->first;
+  return std::max_element(votes.rbegin(), votes.rend(),
+                          [](auto a, auto b) { return a.second < b.second; })
+      ->first;
 }
 
 /// Prefers a separator that leaves nothing but numbers. Next to that the order decides, since
@@ -84,7 +97,9 @@ char find_separator(Text text, const Path& source) {
     if (width < 2) continue;
     int with_digits = 0, with_numbers = 0, only_numbers = 0, full = 0;
     for (const Cells& cells : sample) {
-      const auto has_digit = [](Text cell) { return cell.find_first_of("0123456789") != cell.npos; };
+      const auto has_digit = [](Text cell) {
+        return cell.find_first_of("0123456789") != cell.npos;
+      };
       const auto numbers = static_cast<std::size_t>(std::ranges::count_if(cells, is_number));
       with_digits += std::ranges::any_of(cells, has_digit);
       with_numbers += cells.size() > 1 && numbers > 0;
@@ -186,7 +201,8 @@ TableLayout find_layout(Text text, const Path& source) {
   }
   TableLayout layout;
   layout.separator = find_separator(text, source);
-  layout.rows = split_lines(text, layout.separator, std::numeric_limits<std::size_t>::max(), source);
+  layout.rows =
+      split_lines(text, layout.separator, std::numeric_limits<std::size_t>::max(), source);
   if (layout.rows.empty()) throw FileError(source, "is empty");
 
   const auto sample = layout.sample();

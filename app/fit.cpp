@@ -21,7 +21,8 @@ Eigen::VectorXd direction_from(const std::string& text) {
   for (int i = 0; i < direction.size(); ++i) {
     const auto number = read_quantity(cells[i], '.');
     if (!number || !number->unit.empty()) {
-      throw std::invalid_argument(fmt::format("--normal is {}; give numbers such as 0,0,1", excerpt(text)));
+      throw std::invalid_argument(
+          fmt::format("--normal is {}; give numbers such as 0,0,1", excerpt(text)));
     }
     direction[i] = number->value;
   }
@@ -29,12 +30,15 @@ Eigen::VectorXd direction_from(const std::string& text) {
 }
 
 /// "2.5 × area − 3 × age + 7", with a line to a term if there are many.
-std::string sum_text(const Eigen::VectorXd& factors, std::span<const std::string> names, double constant) {
+std::string sum_text(const Eigen::VectorXd& factors, std::span<const std::string> names,
+                     double constant) {
   const auto term = [&](double value) {
-    return fmt::format("{}{} {:.10g}", factors.size() > 3 ? '\n' : ' ', value < 0 ? '-' : '+', std::abs(value));
+    return fmt::format("{}{} {:.10g}", factors.size() > 3 ? '\n' : ' ', value < 0 ? '-' : '+',
+                       std::abs(value));
   };
   std::string text = fmt::format("{:.10g} * {}", factors[0], names[0]);
-  for (int i = 1; i < factors.size(); ++i) text += fmt::format("{} * {}", term(factors[i]), names[i]);
+  for (int i = 1; i < factors.size(); ++i)
+    text += fmt::format("{} * {}", term(factors[i]), names[i]);
   return text + term(constant);
 }
 
@@ -76,13 +80,16 @@ class FitCommand : public Command {
   void check_call() const {
     options_.validate();
     if (shape_ != "line" && shape_ != "plane" && shape_ != "hyperplane") {
-      throw std::invalid_argument(fmt::format("cannot fit {}; give line, plane or hyperplane", excerpt(shape_)));
+      throw std::invalid_argument(
+          fmt::format("cannot fit {}; give line, plane or hyperplane", excerpt(shape_)));
     }
     if (!y_name_.empty() && (count_ != 1 || !normal_.empty())) {
-      throw std::invalid_argument("--count and --normal need perpendicular distances; leave out --y");
+      throw std::invalid_argument(
+          "--count and --normal need perpendicular distances; leave out --y");
     }
     if (within_ && normal_.empty()) throw std::invalid_argument("--within needs --normal x,y,z");
-    if (!plot_.empty() && extension(plot_) != ".svg") throw FileError(plot_, "a plot's name must end in .svg");
+    if (!plot_.empty() && extension(plot_) != ".svg")
+      throw FileError(plot_, "a plot's name must end in .svg");
     check_output(output_, std::array{path_, config});
     check_output(plot_, std::array{path_, config, output_});
   }
@@ -123,9 +130,11 @@ class FitCommand : public Command {
     // With --y, "line" is also what people call a regression on several chosen columns.
     const bool any_number = wanted == 0 || (has_y && !x_names_.empty());
     if (any_number ? columns.size() < 2 : columns.size() != wanted) {
-      throw FileError(table_->source(),
-                      fmt::format("a {} needs {} columns of numbers, not {} ({}); choose them with --x and --y",
-                                  shape_, any_number ? "2 or more" : std::to_string(wanted), columns.size(), table_->listing(columns)));
+      throw FileError(
+          table_->source(),
+          fmt::format("a {} needs {} columns of numbers, not {} ({}); choose them with --x and --y",
+                      shape_, any_number ? "2 or more" : std::to_string(wanted), columns.size(),
+                      table_->listing(columns)));
     }
     return columns;
   }
@@ -165,7 +174,8 @@ class FitCommand : public Command {
 
     report.json["coefficients"] = vector_json(fit.model->coefficients);
     report.json["intercept"] = fit.model->intercept;
-    report.line("fit", names_.back() + " = " + sum_text(fit.model->coefficients, names_, fit.model->intercept));
+    report.line("fit", names_.back() + " = " +
+                           sum_text(fit.model->coefficients, names_, fit.model->intercept));
     if (!output_.empty()) write_table(fit);
     if (!plot_.empty()) write_file(plot_, plot_regression(x, y, fit, names_));
     return report;
@@ -187,7 +197,12 @@ class FitCommand : public Command {
     Planes found = find_planes(points, count_, options_, facing);
     if (found.ok() && !plot_.empty()) write_file(plot_, plot_planes(points, found, names_));
 
-    FitEvidence first = found.ok() ? found.planes[0] : FitEvidence{{.status = found.status, .inliers = {}, .residuals = {}, .skipped = found.skipped}, options_.method};
+    FitEvidence first = found.ok() ? found.planes[0]
+                                   : FitEvidence{{.status = found.status,
+                                                  .inliers = {},
+                                                  .residuals = {},
+                                                  .skipped = found.skipped},
+                                                 options_.method};
     first.residuals = std::move(found.residuals);
     first.inliers.resize(found.labels.size());
     Report report = report_on(first);
@@ -197,23 +212,29 @@ class FitCommand : public Command {
 
     for (const Fit<Hyperplane>& fit : found.planes) {
       const auto& [normal, offset] = *fit.model;
-      report.json["planes"].push_back({{"normal", vector_json(normal)}, {"offset", offset}, {"inliers", fit.inlier_count},
-                                       {"threshold", fit.threshold}, {"sigma", fit.sigma}});
+      report.json["planes"].push_back({{"normal", vector_json(normal)},
+                                       {"offset", offset},
+                                       {"inliers", fit.inlier_count},
+                                       {"threshold", fit.threshold},
+                                       {"sigma", fit.sigma}});
       const std::string equation = sum_text(normal, names_, offset) + " = 0";
       if (count_ == 1) report.line("fit", equation);
       if (count_ == 1) break;
-      report.line(fmt::format("{} {}", shape_, report.json["planes"].size()),
-                  fmt::format("{}\n{} inliers within {:.3g}", equation, fit.inlier_count, fit.threshold));
+      report.line(
+          fmt::format("{} {}", shape_, report.json["planes"].size()),
+          fmt::format("{}\n{} inliers within {:.3g}", equation, fit.inlier_count, fit.threshold));
     }
     for (const char* key : {"normal", "offset"}) report.json[key] = report.json["planes"][0][key];
     if (std::ssize(found.planes) < count_) {
-      warn(fmt::format("found {} of the {} asked for; the rest of the data holds no more", found.planes.size(), count_));
+      warn(fmt::format("found {} of the {} asked for; the rest of the data holds no more",
+                       found.planes.size(), count_));
     }
     if (output_.empty()) return report;
     if (writes_cloud()) {
       std::vector<Colour> colours(found.labels.size());
       std::ranges::transform(found.labels, colours.begin(), label_colour);
-      write_cloud(output_, Eigen::Map<const Points<3>>(points.data(), points.rows(), 3), {colours, found.labels});
+      write_cloud(output_, Eigen::Map<const Points<3>>(points.data(), points.rows(), 3),
+                  {colours, found.labels});
     } else {
       write_table(first, found.labels);
     }

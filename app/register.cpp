@@ -39,7 +39,8 @@ class RegisterCommand : public Command {
     options_.threads = table_options_.threads = threads;
     options_.validate();
     if (!output_.empty()) check_cloud_extension(output_);
-    if (!plot_.empty() && extension(plot_) != ".svg") throw FileError(plot_, "a plot's name must end in .svg");
+    if (!plot_.empty() && extension(plot_) != ".svg")
+      throw FileError(plot_, "a plot's name must end in .svg");
     check_output(output_, std::array{paths_[0], paths_[1], config});
     check_output(plot_, std::array{paths_[0], paths_[1], config});
     std::array<Cloud, 2> clouds;
@@ -55,7 +56,10 @@ class RegisterCommand : public Command {
       return report;
     }
     const Eigen::Matrix4d matrix = Motion{found.model->rotation, found.model->translation}.matrix();
-    report.json = {{"matrix", matrix_json(matrix)}, {"overlap", found.overlap}, {"rms", found.rms}, {"voxel", found.voxel}};
+    report.json = {{"matrix", matrix_json(matrix)},
+                   {"overlap", found.overlap},
+                   {"rms", found.rms},
+                   {"voxel", found.voxel}};
     report.line("b_from_a", matrix_text(matrix));
     report.line("overlap", fmt::format("{:.0f}% of the smaller scan", 100 * found.overlap));
     report.line("rms", fmt::format("{:.3g}", found.rms));

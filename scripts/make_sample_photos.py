@@ -21,21 +21,12 @@ SOURCE_FIELD_OF_VIEW = 72
 VIEWS = {"left": ((6.3, -13.0, -0.2), 1.0), "right": ((5.9, 13.0, 0.3), 0.88)}
 
 
-def render(
-    source: Image.Image, degrees: tuple[float, float, float], gain: float
-) -> Image.Image:
+def render(source: Image.Image, degrees: tuple[float, float, float], gain: float) -> Image.Image:
     """Renders at twice the size and then shrinks, so that fine detail does not alias."""
     source_focal = source.width / 2 / np.tan(np.radians(SOURCE_FIELD_OF_VIEW / 2))
-    x, y = np.meshgrid(
-        *((np.arange(2 * side) + 0.5 - side) / 2 for side in (WIDTH, HEIGHT))
-    )
-    rays = (
-        np.dstack([x, y, np.full_like(x, FOCAL)])
-        @ cv2.Rodrigues(np.radians(degrees))[0].T
-    )
-    where = (
-        source_focal * rays[..., :2] / rays[..., 2:] + (np.array(source.size) - 1) / 2
-    )
+    x, y = np.meshgrid(*((np.arange(2 * side) + 0.5 - side) / 2 for side in (WIDTH, HEIGHT)))
+    rays = np.dstack([x, y, np.full_like(x, FOCAL)]) @ cv2.Rodrigues(np.radians(degrees))[0].T
+    where = source_focal * rays[..., :2] / rays[..., 2:] + (np.array(source.size) - 1) / 2
     u, v = where.astype(np.float32).transpose(2, 0, 1)
     view = cv2.remap(np.asarray(source), u, v, cv2.INTER_CUBIC)
     view = cv2.resize(view, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)

@@ -42,7 +42,8 @@ TEST(Planes, FaceTheWayThatIsAskedFor) {
 }
 
 double mean_error(const Registration& found, const Points<3>& a, const Rigid& truth) {
-  return found.model ? (moved(a, *found.model) - moved(a, truth)).rowwise().norm().mean() : HUGE_VAL;
+  return found.model ? (moved(a, *found.model) - moved(a, truth)).rowwise().norm().mean()
+                     : HUGE_VAL;
 }
 
 TEST(Registration, AlignsScansThatHalfOverlapFromAnyStart) {
@@ -50,7 +51,8 @@ TEST(Registration, AlignsScansThatHalfOverlapFromAnyStart) {
     Generator random(seed);
     const Rigid truth = random.motion();
     const Points<3> a = random.hills(9000, 0, 12, seed);
-    const Registration found = register_clouds(a, moved(random.hills(7000 + 2000 * seed, 6, 18, seed), truth));
+    const Registration found =
+        register_clouds(a, moved(random.hills(7000 + 2000 * seed, 6, 18, seed), truth));
     EXPECT_LT(mean_error(found, a, truth), 0.005) << seed;
     EXPECT_NEAR(found.overlap, 0.5, 0.07);
     EXPECT_LT(found.rms, 0.025);
@@ -73,17 +75,24 @@ TEST(Registration, CopesWithSurveyCoordinatesStraysAndPiles) {
 
 TEST(Registration, RefusesScansThatDoNotOverlap) {
   Generator random(4);
-  EXPECT_EQ(register_clouds(random.hills(4000, 0, 9, 1), random.hills(4000, 10, 19, 1)).status, Status::no_consensus);
-  EXPECT_FALSE(register_clouds(Points<3>(random.box(3000, 3)), Points<3>(random.box(3000, 3))).ok());
-  EXPECT_EQ(register_clouds(Points<3>::Zero(500, 3), Points<3>(0, 3)).status, Status::too_few_points);
+  EXPECT_EQ(register_clouds(random.hills(4000, 0, 9, 1), random.hills(4000, 10, 19, 1)).status,
+            Status::no_consensus);
+  EXPECT_FALSE(
+      register_clouds(Points<3>(random.box(3000, 3)), Points<3>(random.box(3000, 3))).ok());
+  EXPECT_EQ(register_clouds(Points<3>::Zero(500, 3), Points<3>(0, 3)).status,
+            Status::too_few_points);
 }
 
 TEST(Registration, RefusesShapesThatFitInManyWays) {
   Generator random(5);
   const auto status = [&](const auto& shape) {
-    return register_clouds(Points<3>(shape() + random.blob(4000, 3, 0.002)), moved(shape(), random.motion())).status;
+    return register_clouds(Points<3>(shape() + random.blob(4000, 3, 0.002)),
+                           moved(shape(), random.motion()))
+        .status;
   };
-  const auto plane = [&] { return Points<3>(random.box(4000, 3) * Eigen::Vector3d(1, 1, 0).asDiagonal()); };
+  const auto plane = [&] {
+    return Points<3>(random.box(4000, 3) * Eigen::Vector3d(1, 1, 0).asDiagonal());
+  };
   const auto sphere = [&] { return Points<3>(random.blob(4000, 3).rowwise().normalized()); };
   const auto brick = [&] {
     Points<3> points = random.box(4000, 3, -1, 1);

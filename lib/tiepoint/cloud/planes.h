@@ -23,7 +23,7 @@ struct Planes {
 };
 
 /// Peels off up to `count` hyperplanes, and stops early when what is left holds none.
-Planes find_planes(const PointsView<Eigen::Dynamic>& points, int count, const FitOptions& options = {},
-                   const std::optional<Facing>& facing = {});
+Planes find_planes(const PointsView<Eigen::Dynamic>& points, int count,
+                   const FitOptions& options = {}, const std::optional<Facing>& facing = {});
 
 }  // namespace tiepoint

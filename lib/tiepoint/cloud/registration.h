@@ -22,8 +22,8 @@ struct RegistrationOptions {
 Settings settings(RegistrationOptions& options);
 
 struct Registration {
-  /// `no_consensus` for scans that do not overlap; `degenerate` where the overlap, like a plane or a
-  /// symmetric object, fits in more than one way.
+  /// `no_consensus` for scans that do not overlap; `degenerate` where the overlap, like a plane or
+  /// a symmetric object, fits in more than one way.
   Status status = Status::no_consensus;
   /// b_from_a. There is one exactly when the status is `ok`.
   std::optional<Rigid> model = {};

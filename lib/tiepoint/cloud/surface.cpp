@@ -12,7 +12,9 @@ struct Source {
   std::span<const Point> points;
 
   std::size_t kdtree_get_point_count() const { return points.size(); }
-  float kdtree_get_pt(std::size_t index, std::size_t axis) const { return points[index].data()[axis]; }
+  float kdtree_get_pt(std::size_t index, std::size_t axis) const {
+    return points[index].data()[axis];
+  }
   template <class Box>
   bool kdtree_get_bbox(Box& /*box*/) const {
     return false;
@@ -65,14 +67,16 @@ int Neighbours::nearest(const Point& place, float radius, bool apart) const {
 }
 
 void Neighbours::within(const Point& place, float radius, std::vector<int>& found) const {
-  tree_->search(place, radius, [&](float /*squared*/, int index, float& /*limit*/) { found.push_back(index); });
+  tree_->search(place, radius,
+                [&](float /*squared*/, int index, float& /*limit*/) { found.push_back(index); });
 }
 
 std::vector<Point> estimate_normals(const Voxels& voxels) {
   constexpr float kRadius = 2;
   constexpr std::size_t kFewest = 5;
   const std::vector<Point>& centres = voxels.centres();
-  const double mean_count = std::accumulate(voxels.counts().begin(), voxels.counts().end(), 0.0) / static_cast<double>(centres.size());
+  const double mean_count = std::accumulate(voxels.counts().begin(), voxels.counts().end(), 0.0) /
+                            static_cast<double>(centres.size());
   const Neighbours neighbours(centres);
   std::vector<Point> normals(centres.size(), Point::Zero());
   std::vector<int> near;
@@ -95,7 +99,8 @@ std::vector<Point> estimate_normals(const Voxels& voxels) {
     // Points along a line, such as one sweep of a laser, do not say which way the surface faces.
     // A nearly empty cube is dust, unless it continues a flat surface.
     const Point variances = axes.eigenvalues();
-    const bool dust = voxels.counts()[i] <= std::min(3.0, mean_count / 2 - 1) && variances[0] > 0.1F * variances[1];
+    const bool dust = voxels.counts()[i] <= std::min(3.0, mean_count / 2 - 1) &&
+                      variances[0] > 0.1F * variances[1];
     if (!dust && variances[1] > 0.05F * variances[2]) normals[i] = axes.eigenvectors().col(0);
   }
   return normals;

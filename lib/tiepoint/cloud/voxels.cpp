@@ -52,7 +52,8 @@ class CubeNumbers {
 /// About `wanted` finite points from all over the cloud, without the repeats of a pile.
 std::vector<Eigen::Vector3d> spread_sample(const PointsView<3>& points, Eigen::Index wanted) {
   std::vector<Eigen::Vector3d> sample;
-  for (Eigen::Index step = std::max<Eigen::Index>(1, points.rows() / wanted);; step = step / 4 + 1) {
+  for (Eigen::Index step = std::max<Eigen::Index>(1, points.rows() / wanted);;
+       step = step / 4 + 1) {
     sample.clear();
     Random random(0);
     for (Eigen::Index start = 0; start + step <= points.rows(); start += step) {

@@ -16,10 +16,11 @@ using GlibText = std::unique_ptr<char, decltype(&g_free)>;
 
 constexpr auto kSpaceSigns = std::to_array<Text>({" ", "\t", "\u00a0", "\u202f", "\u2009"});
 constexpr auto kMinusSigns = std::to_array<Text>({"-", "\u2212", "\u2013"});
-constexpr auto kGroupSigns = std::to_array<Text>({" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019"});
+constexpr auto kGroupSigns =
+    std::to_array<Text>({" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019"});
 constexpr auto kCurrencySigns = std::to_array<Text>(
-    {"$",  "€",  "£",  "¥",  "￥", "₹",   "₽",   "₩",   "₺",   "₴",   "₪",   "₫",  "US$", "R$",
-     "A$", "C$", "zł", "Kč", "kr", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "PLN"});
+    {"$",  "€",  "£",  "¥",  "￥", "₹",  "₽", "₩",   "₺",   "₴",   "₪",   "₫",   "US$",
+     "R$", "A$", "C$", "zł", "Kč", "kr", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "PLN"});
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }

@@ -14,10 +14,13 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "Binary clouds are written as they lie");
 
-bool is_ply(std::string_view bytes) { return bytes.starts_with("ply\n") || bytes.starts_with("ply\r"); }
+bool is_ply(std::string_view bytes) {
+  return bytes.starts_with("ply\n") || bytes.starts_with("ply\r");
+}
 
 bool is_pcd(std::string_view bytes) {
-  while (bytes.starts_with('#')) bytes.remove_prefix(std::min(bytes.size() - 1, bytes.find('\n')) + 1);
+  while (bytes.starts_with('#'))
+    bytes.remove_prefix(std::min(bytes.size() - 1, bytes.find('\n')) + 1);
   return bytes.starts_with("VERSION ") || bytes.starts_with("FIELDS ");
 }
 
@@ -118,7 +121,8 @@ Cloud read_cloud(const Path& path, const TableOptions& options) {
 void check_cloud_extension(const Path& path) {
   constexpr auto kKnown = std::to_array<std::string_view>({".ply", ".pcd", ".xyz", ".txt", ".csv"});
   if (std::ranges::count(kKnown, extension(path)) == 0) {
-    throw FileError(path, fmt::format("a cloud's name must end in one of {}", fmt::join(kKnown, " ")));
+    throw FileError(path,
+                    fmt::format("a cloud's name must end in one of {}", fmt::join(kKnown, " ")));
   }
 }
 
@@ -126,8 +130,9 @@ void write_cloud(const Path& path, const PointsView<3>& points, const PointAttri
   check_cloud_extension(path);
   for (const auto count : {std::ssize(attributes.colours), std::ssize(attributes.labels)}) {
     if (count == 0 || count == points.rows()) continue;
-    throw std::invalid_argument(fmt::format(
-        "there are {} colours or labels; give one for each of the {} points", count, points.rows()));
+    throw std::invalid_argument(
+        fmt::format("there are {} colours or labels; give one for each of the {} points", count,
+                    points.rows()));
   }
   constexpr std::size_t kPiece = 1 << 20;
   const CloudWriter writer{extension(path), points, attributes};

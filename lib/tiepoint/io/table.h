@@ -17,7 +17,9 @@ namespace tiepoint {
 
 enum class Decimal { automatic, point, comma };
 
-constexpr auto names(Decimal) { return std::to_array<std::string_view>({"auto", "point", "comma"}); }
+constexpr auto names(Decimal) {
+  return std::to_array<std::string_view>({"auto", "point", "comma"});
+}
 
 struct TableOptions {
   Decimal decimal = Decimal::automatic;
@@ -62,8 +64,8 @@ class Table {
   std::optional<int> find(std::string_view name) const;
   /// The same, or else the column with that number, counted from 1.
   int column(std::string_view name) const;
-  /// The columns with these names, and those with the `optional` ones that it has. Without a header,
-  /// its columns of numbers, which must be as many.
+  /// The columns with these names, and those with the `optional` ones that it has. Without a
+  /// header, its columns of numbers, which must be as many.
   std::vector<int> columns(std::span<const std::string_view> names,
                            std::span<const std::string_view> optional = {}) const;
   /// The columns that hold mostly numbers.

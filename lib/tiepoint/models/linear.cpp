@@ -62,7 +62,7 @@ class Block {
         Doubles gap = 0;
         for (int c = 0; c < rows_.columns; ++c) {
           const double centre = piles->centres(pile, c) - flat_.point[c];
- gap = max(gap, abs(Doubles::load(column(c) + i) - centre) - piles->reach[c]);
+          gap = max(gap, abs(Doubles::load(column(c) + i) - centre) - piles->reach[c]);
         }
         only(gap > 0, Doubles::load(weights + i)).store(weights + i);
       }
@@ -195,14 +195,17 @@ struct Tasks {
   explicit Tasks(const Rows& rows) : rows(rows.count) {
     constexpr std::int64_t kValuesPerTask = 1 << 17;
     constexpr std::int64_t kMost = 32;
-    count = static_cast<int>(std::min(kMost, std::int64_t{rows.count} * rows.columns / kValuesPerTask));
+    count =
+        static_cast<int>(std::min(kMost, std::int64_t{rows.count} * rows.columns / kValuesPerTask));
     count = std::max(1, count);
   }
 
   template <class Work>
   void run(int threads, const Work& work) const {
     if (count == 1) return work(0, 0, rows);
-    const auto start = [&](int task) { return static_cast<int>(std::int64_t{rows} * task / count); };
+    const auto start = [&](int task) {
+      return static_cast<int>(std::int64_t{rows} * task / count);
+    };
     parallel_for(count, threads,
                  [&](int task) { work(task, start(task), start(task + 1) - start(task)); });
   }

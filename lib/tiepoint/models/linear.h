@@ -43,7 +43,8 @@ struct Flat {
   Eigen::VectorXd normal;
 };
 
-/// Small boxes whose rows are no evidence, like the origin that a sensor gives for a missing reading.
+/// Small boxes whose rows are no evidence, like the origin that a sensor gives for a missing
+/// reading.
 struct Piles {
   Matrix centres;
   /// Half the size of each box along each column; zeros where rows repeat exactly.
@@ -84,8 +85,8 @@ void signed_residuals(const Rows& rows, const Flat& flat, std::span<double> out,
 std::pair<int, int> classify(std::span<double> residuals, double threshold,
                              std::span<std::uint8_t> inliers);
 
-/// The flat of least squares. For vertical distance it is found as a correction to the flat that the
-/// moments were taken about, so what the rows leave undetermined stays as it was.
+/// The flat of least squares. For vertical distance it is found as a correction to the flat that
+/// the moments were taken about, so what the rows leave undetermined stays as it was.
 Flat least_squares(const Moments& moments, Distance distance);
 
 /// The axes of a covariance, as columns, with the variance along each, the least first.

@@ -53,7 +53,8 @@ void square_residuals(const Dataset& data, ParametersView model, int begin, std:
     const float* const values = data.column(c) + begin;
     const Floats factor = model[c];
     for (std::size_t row = 0; row < out.size(); row += Floats::kCount) {
-      const Floats sum = (c == 0 ? offset : Floats::load(&out[row])) + factor * Floats::load(values + row);
+      const Floats sum =
+          (c == 0 ? offset : Floats::load(&out[row])) + factor * Floats::load(values + row);
       (c == columns - 1 ? sum * sum : sum).store(&out[row]);
     }
   }
@@ -97,7 +98,9 @@ void LinearProblem::solve(std::span<const int> samples, std::vector<double>& mod
   constexpr double kLeastCosine = 1e-4;
   const int size = shape().sample_size;
   std::vector<float> work(std::size_t{kBatch} * size * size);
-  const auto entry = [&](std::ptrdiff_t vector, int c) { return &work[(vector * size + c) * kBatch]; };
+  const auto entry = [&](std::ptrdiff_t vector, int c) {
+    return &work[(vector * size + c) * kBatch];
+  };
   for (int c = 0; c < size; ++c) {
     const float* const values = data().column(c);
     for (int edge = 0; edge < size - 1; ++edge) {

@@ -32,7 +32,8 @@ struct Motion {
   HWY_INLINE Vector3<T> residual(const T* m, const Row<T>& row) const {
     Vector3<T> gap;
     for (int c = 0; c < 3; ++c) {
-      gap[c] = m[9 + c] - row[3 + c] + m[3 * c] * row[0] + m[3 * c + 1] * row[1] + m[3 * c + 2] * row[2];
+      gap[c] =
+          m[9 + c] - row[3 + c] + m[3 * c] * row[0] + m[3 * c + 1] * row[1] + m[3 * c + 2] * row[2];
     }
     return gap;
   }
@@ -66,11 +67,13 @@ struct Motion {
       length_a[edge] = sqrt(dot(a[edge], a[edge]));
       length_b[edge] = sqrt(dot(b[edge], b[edge]));
     }
-    const Floats scale = setup.scaled ? dot(length_a, length_b) / dot(length_a, length_a) : Floats(1);
+    const Floats scale =
+        setup.scaled ? dot(length_a, length_b) / dot(length_a, length_a) : Floats(1);
     const Vector3<Floats> normal = cross(a[0], a[1]);
     Mask<float> valid = dot(normal, normal) > kLeastSquaredSine * dot(a[0], a[0]) * dot(a[1], a[1]);
     for (int edge = 0; edge < 3; ++edge) {
-      valid = valid & (abs(scale * length_a[edge] - length_b[edge]) < setup.slack + setup.relative_slack * length_b[edge]);
+      valid = valid & (abs(scale * length_a[edge] - length_b[edge]) <
+                       setup.slack + setup.relative_slack * length_b[edge]);
     }
     if (!valid.any()) return;
 
@@ -78,7 +81,8 @@ struct Motion {
     std::array<Floats, 12> model = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     for (int i = 0; i < 9; ++i) model[i] = scale * rotation[i];
     Row<Floats> centre;
-    for (int c = 0; c < 6; ++c) centre[c] = (sample[0][c] + sample[1][c] + sample[2][c]) * (1.0 / 3);
+    for (int c = 0; c < 6; ++c)
+      centre[c] = (sample[0][c] + sample[1][c] + sample[2][c]) * (1.0 / 3);
     const Vector3<Floats> gap = residual(model.data(), centre);
     for (int c = 0; c < 3; ++c) model[9 + c] = -gap[c];
     out.add(valid, model);
@@ -88,10 +92,11 @@ struct Motion {
     const double scale = setup.scaled ? std::hypot(origin[0], origin[1], origin[2]) : 1;
     Parameters rigid(origin.begin(), origin.end());
     for (int i = 0; i < 9; ++i) rigid[i] /= scale;
-    return [scale, scaled = setup.scaled, turn = rigid_chart(rigid)](const Step& step, double* out) {
-      turn(step, out);
-      for (int i = 0; i < 9 && scaled; ++i) out[i] *= scale * std::exp(step[6]);
-    };
+    return
+        [scale, scaled = setup.scaled, turn = rigid_chart(rigid)](const Step& step, double* out) {
+          turn(step, out);
+          for (int i = 0; i < 9 && scaled; ++i) out[i] *= scale * std::exp(step[6]);
+        };
   }
 };
 

@@ -23,7 +23,8 @@ std::string plot_planes(const PointsView<Eigen::Dynamic>& points, const Planes& 
                         std::span<const std::string> names);
 
 /// Both scans before and after, seen along the direction in which `b` is flattest.
-std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b, const Rigid& b_from_a);
+std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,
+                              const Rigid& b_from_a);
 
 /// Grey for label 0, and a different colour for each of the next ten.
 Colour label_colour(int label);

@@ -25,7 +25,8 @@ std::array<int, 4> count_at_levels(std::span<const float> squared, std::array<do
   for (std::size_t row = 0; row < squared.size(); row += Floats::kCount) {
     const Floats value = Floats::load(&squared[row]);
     for (int k = 0; k < 4; ++k) {
-      sums[k] = hn::Sub(sums[k], hn::VecFromMask(tag, hn::RebindMask(tag, (value <= bounds[k]).raw)));
+      sums[k] =
+          hn::Sub(sums[k], hn::VecFromMask(tag, hn::RebindMask(tag, (value <= bounds[k]).raw)));
     }
   }
   std::array<int, 4> counts;
@@ -80,7 +81,7 @@ double surprise(int inliers, int rows, int sample_size, const Level& level) {
 ScaleFreeJudge::ScaleFreeJudge(const Levels& levels, int rows, int sample_size, int fewest)
     : levels_(levels), rows_(rows), sample_size_(sample_size) {
   for (int k = 0; k < kLevels; ++k) {
- const Level& level = levels_[k];
+    const Level& level = levels_[k];
     const double expected = level.probability * (rows - sample_size);
     const double unusual = expected + 1.5 * std::sqrt(expected * (1 - level.probability));
     fewest_[k] = std::max(fewest, sample_size + 1 + static_cast<int>(unusual));
@@ -106,7 +107,8 @@ Rating ScaleFreeJudge::rate(std::span<const float> squared, const Dataset& /*dat
       merit = std::max(merit, surprise(counts[k], counts[k - 2], sample_size_,
                                        {level.threshold, 0.5, level.log_models}));
     }
-    if (merit > best.merit) best = {merit, level.threshold, merit >= kSignificant ? counts[k] : 0.0};
+    if (merit > best.merit)
+      best = {merit, level.threshold, merit >= kSignificant ? counts[k] : 0.0};
   }
   return best;
 }

@@ -173,6 +173,12 @@ TEST_F(Photos, BrokenFilesAreNamed) {
   }
 }
 
+TEST_F(Photos, AJpegCutInItsLastRowsIsAlwaysRefused) {
+  const std::string bytes = encode_photo(colour_texture({160, 120}), ".jpg");
+  const Photo photo = Photo::open(saved("cut.jpg", bytes.substr(0, bytes.size() * 9 / 10)));
+  for (int repeat = 0; repeat < 20; ++repeat) EXPECT_THROW(photo.read_grey({40, 30}), FileError);
+}
+
 TEST_F(Photos, TheHeaderAloneRefusesAHugePhoto) {
   std::string bytes = encode_photo(texture({64, 64}), ".jpg");
   bytes.replace(bytes.find("\xff\xc0") + 5, 4, "\xf0\xf0\xf0\xf0");

@@ -98,11 +98,11 @@ VImage Photo::Source::load(int shrink) const {
   if (path.empty()) return borrow(pixels);
   const vips::VSource source = open_source(path);
   VImage image;
+  // Not "memory": that decodes on a thread pool, which can lose an error in the last rows.
   vips::VOption* options = VImage::option()
                                ->set("source", source)
                                ->set("out", &image)
                                ->set("access", VIPS_ACCESS_SEQUENTIAL)
-                               ->set("memory", true)
                                ->set("fail_on", VIPS_FAIL_ON_ERROR);
   if (shrink > 1) options->set("shrink", shrink);
   VImage::call(loader.c_str(), options);

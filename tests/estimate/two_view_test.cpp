@@ -79,6 +79,12 @@ TEST(Homography, HasUnitNormWhereItsLastEntryVanishes) {
   EXPECT_NEAR(found.model->norm(), 1, 1e-12);
 }
 
+TEST(Homography, RefusesUnitsThatItsMatrixWouldOverflowIn) {
+  Generator random(3);
+  const Points<2> a = random_pixels(random, 30);
+  EXPECT_EQ(find_homography(1e-300 * a, 1e300 * a).status, Status::degenerate);
+}
+
 TEST(Homography, KeepsAFewRoughClicks) {
   for (int seed = 0; seed < kSeeds; ++seed) {
     Generator random(seed);

@@ -22,6 +22,13 @@ constexpr double kMostSigma = 0.005;
 /// inliers is worth a blind search.
 constexpr double kFewestAgainstRanking = 40;
 
+/// Whether a model in the side's own units can be written in doubles without overflow.
+bool in_range(const Side& side) {
+  constexpr double kMost = 1e50;
+  return side.scale < kMost && side.scale > 1 / kMost &&
+         std::ranges::all_of(side.centre, [](double value) { return std::abs(value) < kMost; });
+}
+
 }  // namespace
 
 Frame Frame::of(const Dataset& data, const Hints& hints, double unit_a, double unit_b) {
@@ -50,6 +57,7 @@ Consensus::Consensus(const Dataset& data, MakeProblem make_problem, const Frame&
 
 Finding Consensus::find() const {
   if (data_.size() < problem_->shape().sample_size) return {Status::too_few_points};
+  if (!in_range(data_.a()) || !in_range(data_.b())) return {Status::degenerate};
   const bool ranked = !data_.ranking().empty();
   const int budget = options_.max_trials > 0
                          ? options_.max_trials

@@ -10,6 +10,7 @@
 
 #include "pair_command.h"
 #include "report.h"
+#include "tiepoint/core/median.h"
 #include "tiepoint/estimate/homography.h"
 
 namespace tiepoint::app {
@@ -29,11 +30,6 @@ struct Method {
   std::vector<double> milliseconds = {};
 };
 
-Vector2d transfer(const Matrix3d& h, const Vector2d& point) {
-  const Eigen::Vector3d mapped = h * Eigen::Vector3d(point.x(), point.y(), 1);
-  return mapped.head<2>() / mapped.z();
-}
-
 /// The finite rows, in the order that RHO and PROSAC need.
 Matches best_first(const Matches& matches) {
   const bool ranked = !matches.quality.empty();
@@ -43,12 +39,7 @@ Matches best_first(const Matches& matches) {
   }
   const auto quality = [&](int row) { return std::fmax(matches.quality[row], -HUGE_VAL); };
   if (ranked) std::ranges::stable_sort(rows, std::greater(), quality);
-  Matches sorted{
-      matches.a(rows, Eigen::all), matches.b(rows, Eigen::all), {}, matches.size_a, matches.size_b};
-  for (const int row : rows) {
-    if (ranked) sorted.quality.push_back(matches.quality[row]);
-  }
-  return sorted;
+  return matches.subset(rows);
 }
 
 Method opencv_method(const char* name, int flag, const Matches& matches, double threshold,
@@ -130,13 +121,12 @@ Matrix3d read_truth(const Path& path, const TableOptions& options) {
   return Matrix3d::Map(values.data()).transpose();
 }
 
-void add_row(Report& report, Method& method, const Matches& matches, double threshold,
+void add_row(Report& report, const Method& method, const Matches& matches, double threshold,
              const std::optional<Matrix3d>& truth) {
-  std::ranges::sort(method.milliseconds);
-  const double median = method.milliseconds[method.milliseconds.size() / 2];
-  Json row = {{"name", method.name}, {"milliseconds", median}, {"matrix", nullptr},
-              {"inliers", 0},        {"error", nullptr},       {"truth_error", nullptr}};
-  report.text += fmt::format("{:14}{:12.3f}", method.name, median);
+  const double usual = median(method.milliseconds);
+  Json row = {{"name", method.name}, {"milliseconds", usual}, {"matrix", nullptr},
+              {"inliers", 0},        {"error", nullptr},      {"truth_error", nullptr}};
+  report.text += fmt::format("{:14}{:12.3f}", method.name, usual);
   if (method.matrix) {
     const auto [inliers, error] = judge(*method.matrix, matches, threshold);
     row.update({{"matrix", matrix_json(*method.matrix)}, {"inliers", inliers}, {"error", error}});
@@ -162,8 +152,9 @@ class CompareCommand : public PairCommand {
   }
 
   Report run() override {
-    if (repeats_ < 1)
+    if (repeats_ < 1) {
       throw std::invalid_argument(fmt::format("repeats is {}; give at least 1", repeats_));
+    }
     open();
     const std::optional<Matrix3d> truth =
         truth_.empty() ? std::nullopt : std::optional(read_truth(truth_, table_options_));
@@ -194,8 +185,7 @@ class CompareCommand : public PairCommand {
     for (Method& method : methods) add_row(report, method, matches, threshold, truth);
     report.text += fmt::format(
         "\n{} matches, one thread, OpenCV {}. Inliers lie within {} px; the error is the RMS "
-        "distance\n"
-        "of all matches, each capped at that.\n",
+        "distance\nof all matches, each capped at that.\n",
         matches.a.rows(), CV_VERSION, threshold);
     return report;
   }

@@ -4,9 +4,9 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include "tiepoint/io/cell.h"
 #include "tiepoint/io/file.h"
 
 namespace tiepoint::app {
@@ -14,9 +14,10 @@ namespace {
 
 template <class Number>
 void parse(Number* field, std::string_view name, std::string_view text) {
-  const auto [end, error] =
-      std::from_chars(text.begin() + text.starts_with('+'), text.end(), *field);
-  if (error == std::errc() && end == text.end()) return;
+  if (const auto number = plain_number<Number>(text)) {
+    *field = *number;
+    return;
+  }
   const std::string wanted =
       std::is_integral_v<Number>
           ? fmt::format("a whole number from 0 to {}", std::numeric_limits<Number>::max())

@@ -37,8 +37,9 @@ std::string sum_text(const Eigen::VectorXd& factors, std::span<const std::string
                        std::abs(value));
   };
   std::string text = fmt::format("{:.10g} * {}", factors[0], names[0]);
-  for (int i = 1; i < factors.size(); ++i)
+  for (int i = 1; i < factors.size(); ++i) {
     text += fmt::format("{} * {}", term(factors[i]), names[i]);
+  }
   return text + term(constant);
 }
 
@@ -88,10 +89,8 @@ class FitCommand : public Command {
           "--count and --normal need perpendicular distances; leave out --y");
     }
     if (within_ && normal_.empty()) throw std::invalid_argument("--within needs --normal x,y,z");
-    if (!plot_.empty() && extension(plot_) != ".svg")
-      throw FileError(plot_, "a plot's name must end in .svg");
     check_output(output_, std::array{path_, config});
-    check_output(plot_, std::array{path_, config, output_});
+    check_plot_output(plot_, std::array{path_, config, output_});
   }
 
   bool writes_cloud() const {
@@ -218,8 +217,10 @@ class FitCommand : public Command {
                                        {"threshold", fit.threshold},
                                        {"sigma", fit.sigma}});
       const std::string equation = sum_text(normal, names_, offset) + " = 0";
-      if (count_ == 1) report.line("fit", equation);
-      if (count_ == 1) break;
+      if (count_ == 1) {
+        report.line("fit", equation);
+        break;
+      }
       report.line(
           fmt::format("{} {}", shape_, report.json["planes"].size()),
           fmt::format("{}\n{} inliers within {:.3g}", equation, fit.inlier_count, fit.threshold));

@@ -1,6 +1,6 @@
 #include "pair_command.h"
 #include "report.h"
-#include "tiepoint/plot/match_picture.h"
+#include "tiepoint/plot/warped_photo.h"
 
 namespace tiepoint::app {
 namespace {

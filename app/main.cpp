@@ -3,7 +3,7 @@
 
 namespace tiepoint::app {
 
-// Each is defined in the file of its name.
+// Each is defined in the file of its name, or in pairs_in_3d.cpp.
 std::unique_ptr<Command> stitch_command();
 std::unique_ptr<Command> locate_command();
 std::unique_ptr<Command> homography_command();

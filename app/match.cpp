@@ -33,11 +33,7 @@ class MatchCommand : public Command {
 
   Report run() override {
     options_.threads = threads;
-    std::vector<Path> photos;
-    for (const Path& path : paths_) {
-      const std::vector<Path> found = fs::is_directory(path) ? photos_in(path) : std::vector{path};
-      photos.insert(photos.end(), found.begin(), found.end());
-    }
+    const std::vector<Path> photos = list_photos(paths_);
     if (photos.size() < 2) {
       throw std::invalid_argument(
           fmt::format("{} gives fewer than two photos; give two or more", paths_[0].string()));
@@ -110,8 +106,9 @@ class MatchCommand : public Command {
       warn("left out " + problems[i]);
       report.json["left_out"].push_back({{"file", photos[i].string()}, {"reason", problems[i]}});
     }
-    if (report.json["pairs"].empty())
+    if (report.json["pairs"].empty()) {
       throw std::invalid_argument("no pair of photos could be read");
+    }
     return report;
   }
 

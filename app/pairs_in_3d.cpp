@@ -98,7 +98,7 @@ class AbsolutePoseCommand : public RowsCommand {
     for (const char* key : {"rotation", "translation", "position"}) report.json[key] = nullptr;
     if (!found.model) return report;
     const auto& [rotation, translation] = *found.model;
-    const Eigen::Vector3d position = -rotation.transpose() * translation;
+    const Eigen::Vector3d position = found.model->inverse().translation;
     report.json["rotation"] = matrix_json(rotation);
     report.json["translation"] = vector_json(translation);
     report.json["position"] = vector_json(position);

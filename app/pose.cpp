@@ -32,7 +32,7 @@ std::string turn_in_words(const Matrix3d& rotation) {
 
 std::string move_in_words(const Rigid& b_from_a) {
   constexpr const char* kWays[3][2] = {{"right", "left"}, {"down", "up"}, {"forward", "back"}};
-  const Vector3d centre = -b_from_a.rotation.transpose() * b_from_a.translation;
+  const Vector3d centre = b_from_a.inverse().translation;
   std::array axes = {0, 1, 2};
   std::ranges::sort(axes, std::greater(), [&](int axis) { return std::abs(centre[axis]); });
   std::vector<std::string> parts;
@@ -114,8 +114,9 @@ class PoseCommand : public PairCommand {
     if (!given.empty()) {
       return calibration_from(given).at_size(table_ ? table_->size_a : photos_[side].size());
     }
-    if (table_)
+    if (table_) {
       throw std::invalid_argument("--matches needs --camera fx,fy,cx,cy or --camera FILE");
+    }
     try {
       return camera_of(photos_[side]);
     } catch (const FileError& error) {

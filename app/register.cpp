@@ -39,10 +39,8 @@ class RegisterCommand : public Command {
     options_.threads = table_options_.threads = threads;
     options_.validate();
     if (!output_.empty()) check_cloud_extension(output_);
-    if (!plot_.empty() && extension(plot_) != ".svg")
-      throw FileError(plot_, "a plot's name must end in .svg");
     check_output(output_, std::array{paths_[0], paths_[1], config});
-    check_output(plot_, std::array{paths_[0], paths_[1], config});
+    check_plot_output(plot_, std::array{paths_[0], paths_[1], config});
     std::array<Cloud, 2> clouds;
     parallel_for(2, threads, [&](int i) { clouds[i] = read_cloud(paths_[i], table_options_); });
     for (const Cloud& cloud : clouds) std::ranges::for_each(cloud.warnings, warn);

@@ -66,8 +66,9 @@ void solve_opencv(benchmark::State& state, Kind kind) {
     if (kind == homography) cv::getPerspectiveTransform(a, b);
     if (kind == fundamental) cv::findFundamentalMat(a, b, cv::FM_7POINT);
     if (kind == relative_pose) cv::findEssentialMat(a, b, kMatrix);
-    if (kind == absolute_pose)
+    if (kind == absolute_pose) {
       cv::solveP3P(world, b, kMatrix, {}, rotations, translations, cv::SOLVEPNP_AP3P);
+    }
   }
   state.SetItemsProcessed(state.iterations());
 }
@@ -80,8 +81,9 @@ void estimate_tiepoint(benchmark::State& state, Kind kind) {
   const Views views = views_for(kind, rows, inliers, 0.3);
   Random random(2);
   std::vector<double> quality;
-  for (int row = 0; row < rows * state.range(2); ++row)
+  for (int row = 0; row < rows * state.range(2); ++row) {
     quality.push_back(random.uniform(0, row < inliers ? 1.3 : 1));
+  }
   const Hints hints{quality};
   hwy::SetSupportedTargetsForTest(state.range(3) != 0 ? HWY_STATIC_TARGET : 0);
   Evidence found;
@@ -90,10 +92,12 @@ void estimate_tiepoint(benchmark::State& state, Kind kind) {
     ++options.seed;
     if (kind == homography) found = find_homography(views.a, views.b, hints, options);
     if (kind == fundamental) found = find_fundamental(views.a, views.b, hints, options);
-    if (kind == relative_pose)
+    if (kind == relative_pose) {
       found = find_relative_pose(views.a, views.b, kCamera, kCamera, hints, options);
-    if (kind == absolute_pose)
+    }
+    if (kind == absolute_pose) {
       found = find_absolute_pose(views.world, views.b, kCamera, hints, options);
+    }
   }
   hwy::SetSupportedTargetsForTest(0);
   state.counters["recall"] =
@@ -116,13 +120,16 @@ void estimate_opencv(benchmark::State& state, Kind kind) {
   cv::Mat translation;
   for (auto _ : state) {
     if (kind == homography) cv::findHomography(a, b, cv::USAC_DEFAULT, 1.3, mask, kTrials, 0.99);
-    if (kind == fundamental)
+    if (kind == fundamental) {
       cv::findFundamentalMat(a, b, cv::USAC_DEFAULT, 0.8, 0.99, kTrials, mask);
-    if (kind == relative_pose)
+    }
+    if (kind == relative_pose) {
       cv::findEssentialMat(a, b, kMatrix, cv::USAC_DEFAULT, 0.99, 0.8, kTrials, mask);
-    if (kind == absolute_pose)
+    }
+    if (kind == absolute_pose) {
       cv::solvePnPRansac(world, b, kMatrix, {}, rotation, translation, false, kTrials, 1.3F, 0.99,
                          kept, cv::SOLVEPNP_AP3P);
+    }
   }
   for (const int row : kept) mask.at<std::uint8_t>(row) = 1;
   state.counters["recall"] =

@@ -26,8 +26,9 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libvips42 (>= 8.14)") # Loaded at run time, so not found by itself.
 # The program runs without these. A project that links the libraries needs them.
 file(STRINGS scripts/packages.txt development_packages REGEX "^(lib|nlohmann).*-dev$")
-list(FILTER development_packages EXCLUDE REGEX "gtest|gmock|benchmark|cli11|toml")
+list(FILTER development_packages EXCLUDE REGEX "gtest|gmock|benchmark|cli11|toml|vips")
 list(JOIN development_packages ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 include(CPack)

@@ -2,6 +2,5 @@
 find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc features2d)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET GLOBAL vips-cpp gmodule-no-export-2.0)
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET gobject-2.0 gmodule-no-export-2.0)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)

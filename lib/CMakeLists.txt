@@ -16,17 +16,18 @@ if(TIEPOINT_ESTIMATORS_ONLY)
 endif()
 
 include(../cmake/PhotoDependencies.cmake)
-pkg_get_variable(VIPS_LIBRARY_FOLDER vips libdir)
+pkg_check_modules(VIPS REQUIRED vips>=8.14) # Not linked; see io/photo/libvips.h.
 
 add_library(tiepoint STATIC)
 add_library(tiepoint::tiepoint ALIAS tiepoint)
 tiepoint_target(tiepoint)
 tiepoint_sources(tiepoint tiepoint/io tiepoint/features tiepoint/stitch tiepoint/cloud
   tiepoint/plot tiepoint/opencv)
-set_source_files_properties(tiepoint/io/vips.cpp PROPERTIES
-  COMPILE_DEFINITIONS TIEPOINT_VIPS_LIBDIR="${VIPS_LIBRARY_FOLDER}")
+set_source_files_properties(tiepoint/io/photo/libvips.cpp PROPERTIES
+  COMPILE_DEFINITIONS TIEPOINT_VIPS_LIBDIR="${VIPS_LIBDIR}")
+target_include_directories(tiepoint SYSTEM PRIVATE ${VIPS_INCLUDE_DIRS})
 target_link_libraries(tiepoint
   PUBLIC tiepoint::estimators opencv_core
   PRIVATE Boost::headers nlohmann_json::nlohmann_json
-          Ceres::ceres fmt::fmt PkgConfig::VIPS PkgConfig::GLIB PkgConfig::LZF
+          Ceres::ceres fmt::fmt PkgConfig::GLIB PkgConfig::LZF
           opencv_imgproc opencv_features2d)

@@ -53,8 +53,9 @@ int main(int argc, char** argv) {
 
   const std::vector<Improvement> steps = watch_search(data, 0);
   fmt::print("trial, inliers: trials required\n");
-  for (const Improvement& step : steps)
+  for (const Improvement& step : steps) {
     fmt::print("  {}, {}: {}\n", step.trial, step.inliers, step.required);
+  }
 
   fmt::print("median slope error, by score\n");
   for (const Score score : {Score::count, Score::msac, Score::mlesac, Score::magsac}) {

@@ -113,6 +113,10 @@ Camera to_camera(std::string_view name, nb::handle matrix, nb::handle distortion
   return camera;
 }
 
+nb::object take(const nb::dict& keywords, const char* name) {
+  return keywords.attr("pop")(name, nb::none());
+}
+
 void apply_keywords(const Settings& settings, const nb::dict& keywords) {
   for (const auto& [key, value] : keywords) {
     const auto name = nb::cast<std::string_view>(key);

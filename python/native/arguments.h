@@ -50,6 +50,9 @@ class HintArguments {
 /// From a 3x3 matrix, and None or OpenCV's distortion coefficients.
 Camera to_camera(std::string_view name, nb::handle matrix, nb::handle distortion);
 
+/// Takes a keyword out of the call's own dictionary; None if it is not there.
+nb::object take(const nb::dict& keywords, const char* name);
+
 /// Sets each keyword's setting; None keeps the default. An unknown keyword is a TypeError.
 void apply_keywords(const Settings& settings, const nb::dict& keywords);
 

@@ -27,10 +27,6 @@ struct Call {
     options = to_options<RansacOptions>(arguments);
   }
 
-  static nb::object take(const nb::dict& arguments, const char* name) {
-    return arguments.attr("pop")(name, nb::none());
-  }
-
   Array a;
   Array b;
   HintArguments given;

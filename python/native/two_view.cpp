@@ -81,11 +81,6 @@ PairOptions to_pair_options(const nb::dict& keywords, const Settings& more) {
   return options;
 }
 
-/// Takes a keyword out of the call's own dictionary.
-nb::object take(const nb::dict& keywords, const char* name) {
-  return keywords.attr("pop")(name, nb::none());
-}
-
 /// What every call on two photos takes.
 struct Pair {
   Pair(nb::handle photo_a, nb::handle photo_b, const nb::dict& keywords, const Settings& more = {})
@@ -104,8 +99,9 @@ Camera camera_for(const Photo& photo, std::string_view name, nb::handle given,
                   nb::handle distortion) {
   const std::optional<Path> path = to_path(given);
   if (!path && !given.is_none()) return to_camera(name, given, distortion);
-  if (!distortion.is_none())
+  if (!distortion.is_none()) {
     throw std::invalid_argument(fmt::format("a distortion needs {} as a matrix", name));
+  }
   if (path) return read_calibration(*path).at_size(photo.size());
   if (photo.focal_length()) return camera_of(photo);
   throw std::invalid_argument(fmt::format(
@@ -215,9 +211,8 @@ void bind_two_view(nb::module_& module) {
       "photo_a"_a.none(), "photo_b"_a.none(), "K_a"_a = nb::none(), "K_b"_a = nb::none(),
       "options"_a,
       "The relative pose of two photos. Takes the options of `match` and `find_relative_pose`.\n\n"
-      "A camera is a 3x3 matrix or the path of a calibration file. The second defaults to the "
-      "first,\n"
-      "and with neither both come from EXIF.");
+      "A camera is a 3x3 matrix or the path of a calibration file. The second defaults to the\n"
+      "first, and with neither both come from EXIF.");
   module.def(
       "read_camera",
       [](const Path& path, const Sides& size) {

@@ -142,8 +142,9 @@ class Contract : public ::testing::TestWithParam<Kind> {
   double error(const Answer& found) const {
     if (!found.ok()) return INFINITY;
     double sum = 0;
-    for (int row = 0; row < exact.a.rows(); ++row)
+    for (int row = 0; row < exact.a.rows(); ++row) {
       sum += found.residual(exact.a.row(row), exact.b.row(row));
+    }
     return sum / static_cast<double>(exact.a.rows());
   }
 

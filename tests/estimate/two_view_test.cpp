@@ -226,8 +226,9 @@ TEST(FindMany, EqualsAPlainLoopAndGoesOnPastMisuse) {
   const auto find = [](const Views& pair) { return find_homography(pair.a, pair.b); };
   const auto outcomes = find_many(pairs, find, 3);
   EXPECT_THAT(outcomes[3].error, ::testing::HasSubstr("has 7"));
-  for (const int i : {0, 4, 11})
+  for (const int i : {0, 4, 11}) {
     EXPECT_EQ(outcomes[i].estimate.value().model.value(), find(pairs[i]).model);
+  }
 }
 
 }  // namespace

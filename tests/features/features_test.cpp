@@ -107,18 +107,23 @@ TEST_P(OnEveryTarget, FeaturesMatchAcrossAViewChangeWithoutBias) {
 
 TEST_P(OnEveryTarget, PatchesAlignToAFractionOfAPixel) {
   const cv::Mat other = warped(scene(), kTruth) * 0.6 + 30;
-  Matches rough{find_corners({scene()}, kSize, 300), {}, {}, kSize, kSize};
-  rough.b = rough.a;
-  for (auto point : rough.b.rowwise()) point = mapped(kTruth, point) + Eigen::Vector2d(1.7, -1.2);
-  const Matches aligned = align_patches({scene()}, {other}, rough, kTruth);
-  ASSERT_GT(aligned.a.rows(), 180);
-  double total = 0;
-  for (int i = 0; i < aligned.a.rows(); ++i) {
-    total += (mapped(kTruth, aligned.a.row(i)) - aligned.b.row(i).transpose()).norm();
+  std::vector<Tie> rough;
+  const Points<2> corners = find_corners({scene()}, kSize, 300);
+  for (const auto corner : corners.rowwise()) {
+    rough.push_back(tie_at(kTruth, corner, 4));
+    rough.back().b += Eigen::Vector2d(1.7, -1.2);
   }
-  EXPECT_LT(total / aligned.a.rows(), 0.06);
-  const cv::Mat unrelated = texture(scene().size(), 2);
-  EXPECT_LT(align_patches({scene()}, {unrelated}, rough, kTruth).a.rows(), 10);
+  const auto aligned_with = [&](const cv::Mat& picture) {
+    auto ties = align_ties({{scene()}, kSize}, {{picture}, kSize}, rough, Shape::known, 1);
+    std::erase(ties, std::nullopt);
+    return ties;
+  };
+  const auto ties = aligned_with(other);
+  ASSERT_GT(ties.size(), 180);
+  double total = 0;
+  for (const auto& tie : ties) total += (mapped(kTruth, tie->a) - tie->b).norm();
+  EXPECT_LT(total / ties.size(), 0.06);
+  EXPECT_LT(aligned_with(texture(scene().size(), 2)).size(), 10);
 }
 
 TEST(Features, SpreadIntoTheFaintHalfAndStayOutOfTheMask) {

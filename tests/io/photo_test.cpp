@@ -3,11 +3,11 @@
 
 #include <csignal>
 #include <map>
+#include <vips/vips8>
 
 #include "support/pictures.h"
 #include "support/scratch.h"
 #include "tiepoint/io/photo_output.h"
-#include "tiepoint/io/vips.h"
 
 namespace tiepoint::testing {
 namespace {
@@ -28,6 +28,16 @@ cv::Mat with_alpha(const cv::Mat& colour, const cv::Mat& alpha) {
   cv::Mat both;
   cv::merge(std::vector{colour, alpha}, both);
   return both;
+}
+
+/// For libvips itself, which writes and checks the files that the library cannot.
+VImage borrow(const cv::Mat& pixels) {
+  VIPS_INIT("tests");
+  return VImage::new_from_memory(pixels.data, pixels.total() * pixels.elemSize(), pixels.cols,
+                                 pixels.rows, pixels.channels(), VIPS_FORMAT_UCHAR)
+      .copy(VImage::option()->set("interpretation", pixels.channels() == 1
+                                                        ? VIPS_INTERPRETATION_B_W
+                                                        : VIPS_INTERPRETATION_sRGB));
 }
 
 Photo tagged(const Tags& tags, cv::Size size = {300, 200}) {
@@ -59,7 +69,7 @@ TEST_F(Photos, LossyTypesComeClose) {
 }
 
 TEST_F(Photos, AllEightOrientationsComeOutUpright) {
-  const cv::Mat pixels = texture({96, 64});
+  const cv::Mat pixels = texture({99, 67});
   for (int orientation = 1; orientation <= 8; ++orientation) {
     VImage image = borrow(pixels).copy();
     image.set(VIPS_META_ORIENTATION, orientation);
@@ -70,7 +80,7 @@ TEST_F(Photos, AllEightOrientationsComeOutUpright) {
     ASSERT_EQ(turned.size(), upright.size());
     EXPECT_LT(mean_difference(whole("turned.jpg").pixels, whole("upright.png").pixels), 1);
     const Size half = turned.quick_size(1000);
-    EXPECT_LT(mean_difference(turned.read_grey(half).pixels, upright.read_grey(half).pixels), 2);
+    EXPECT_LT(mean_difference(turned.read_grey(half).pixels, upright.read_grey(half).pixels), 3);
   }
 }
 

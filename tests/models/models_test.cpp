@@ -90,8 +90,9 @@ class Models : public ::testing::Test {
     for (auto first = models.begin(); first != models.end(); first += M::kParameters) {
       const Parameters model(first, first + M::kParameters);
       double worst = 0;
-      for (int index = 0; index < data.size(); ++index)
+      for (int index = 0; index < data.size(); ++index) {
         worst = std::max(worst, distance(model, index));
+      }
       if (worst < 1e-3) found.push_back(model);
     }
     return found;
@@ -130,8 +131,9 @@ TYPED_TEST(Models, JacobianEqualsAutomaticDifferentiation) {
     const auto written =
         this->given.model.jacobian(model.data(), this->template row<double>(index));
     for (std::size_t c = 0; c < written.size(); ++c) {
-      for (std::size_t i = 0; i < written[c].size(); ++i)
+      for (std::size_t i = 0; i < written[c].size(); ++i) {
         EXPECT_NEAR(written[c][i], automatic[c].v[i], 1e-10);
+      }
     }
   }
 }
@@ -141,8 +143,9 @@ TYPED_TEST(Models, EveryTargetSolvesNearlyEverySample) {
     hwy::SetSupportedTargetsForTest(target);
     const auto problem = this->given.problem(this->data);
     std::size_t solved = 0;
-    for (int batch = 0; batch < 20; ++batch)
+    for (int batch = 0; batch < 20; ++batch) {
       solved += this->true_models(*problem, this->sampler).size();
+    }
     EXPECT_GT(solved, 0.93 * 20 * Problem::kBatch) << hwy::TargetName(target);
   }
 }

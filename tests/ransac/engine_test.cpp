@@ -45,8 +45,9 @@ TEST(Sampler, DrawsDistinctRowsFromTheBest) {
   const std::span<const int> samples = sampler.draw(6);
   for (int sample = 0; sample < Problem::kBatch; ++sample) {
     std::set<int> rows;
-    for (int member = 0; member < 5; ++member)
+    for (int member = 0; member < 5; ++member) {
       rows.insert(data.source()[samples[member * Problem::kBatch + sample]]);
+    }
     EXPECT_EQ(rows.size(), 5U);
     EXPECT_GE(*rows.begin(), 494);
   }
@@ -73,8 +74,9 @@ double magsac_loss(double u) {
     return std::sqrt(x) * std::exp(-x) + std::sqrt(std::numbers::pi) / 2 * std::erfc(std::sqrt(x));
   };
   double sum = 0;
-  for (int i = 0; i < 1000; ++i)
+  for (int i = 0; i < 1000; ++i) {
     sum += upper_gamma((i + 0.5) / 1000 * u * kEnd) - upper_gamma(kEnd);
+  }
   return sum * u;
 }
 

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "scene.h"
-#include "tiepoint/stitch/canvas.h"
-#include "tiepoint/stitch/layout.h"
+#include "tiepoint/stitch/place/canvas.h"
+#include "tiepoint/stitch/place/layout.h"
 
 namespace tiepoint::testing {
 namespace {
@@ -62,8 +62,9 @@ TEST(Stitch, PutsATallColumnOnALyingCylinder) {
 
 TEST(Stitch, ClosesARingGivenInAnyOrderAndWrapsWithoutASeam) {
   std::vector<Shot> shots;
-  for (int k = 0; k < 11; ++k)
+  for (int k = 0; k < 11; ++k) {
     shots.push_back({k * 4 % 11 * 360.0 / 11 + 16, k % 3 - 1.0, k % 2 - 0.5});
+  }
   std::vector<cv::Mat> pictures;
   for (const Shot& shot : shots) pictures.push_back(shot.take() * (1 - shot.yaw / 1500));
   const std::vector<Photo> photos = photos_of(pictures);
@@ -111,8 +112,9 @@ TEST(Stitch, PlacesTurnedAndTiltedViewsOfAFlatSubject) {
 TEST(Stitch, MatchesFewPairsOfAShuffledGridAndGivesItBackExactly) {
   const cv::Mat whole = texture({1100, 830});
   std::vector<cv::Mat> tiles;
-  for (int k = 0; k < 20; ++k)
+  for (int k = 0; k < 20; ++k) {
     tiles.push_back(whole({k * 7 % 20 % 5 * 200, k * 7 % 20 / 5 * 190, 300, 260}));
+  }
   int matched = 0;
   const Panorama panorama = stitch(photos_of(tiles), {}, [&](std::string_view stage, double share) {
     matched += stage == "matching" && share > 0 ? 1 : 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tiepoint/core/median.h"
 #include "tiepoint/core/parallel.h"
 #include "tiepoint/models/linear.h"
 
@@ -69,14 +70,11 @@ std::vector<Contact> find_contacts(const Surface& source, const Target& target,
 }
 
 float median(const std::vector<Contact>& contacts, float Contact::*measure) {
-  if (contacts.empty()) return 0;
   std::vector<float> sizes(std::min<std::size_t>(contacts.size(), 2000));
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     sizes[i] = std::abs(contacts[i * contacts.size() / sizes.size()].*measure);
   }
-  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
-  std::nth_element(sizes.begin(), middle, sizes.end());
-  return *middle;
+  return median(std::move(sizes));
 }
 
 Rigid align(const Surface& source, const Target& target, Rigid target_from_source,

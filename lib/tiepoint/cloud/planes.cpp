@@ -5,7 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "tiepoint/estimate/linear_sample.h"
+#include "tiepoint/estimate/linear/sample.h"
 
 namespace tiepoint {
 
@@ -48,8 +48,9 @@ Planes find_planes(const PointsView<Eigen::Dynamic>& points, int count, const Fi
     for (int i = 0; i < std::ssize(residuals); ++i) {
       const int row = first ? i : rows[i];
       if (fit.inliers[i] != 0) found.labels[row] = label;
-      if (fit.inliers[i] != 0 || residuals[i] < found.residuals[row])
+      if (fit.inliers[i] != 0 || residuals[i] < found.residuals[row]) {
         found.residuals[row] = residuals[i];
+      }
       if (label == count || !is_left(residuals[i]) || piles.holds(points.row(row).data())) continue;
       rows[left] = row;
       rest.row(left++) = points.row(row);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "tiepoint/cloud/descriptors.h"
@@ -55,7 +56,7 @@ Pairs match(const Scan& a, const Scan& b, int threads) {
   const auto nearest =
       nearest_two(a.descriptors, b.descriptors, kDescriptorBytes, Metric::euclidean, threads);
   std::vector<int> order(nearest.size());
-  for (int i = 0; i < std::ssize(order); ++i) order[i] = i;
+  std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int i) { return nearest[i].best; });
   std::vector<int> uses(b.coarse->surface.size());
   std::erase_if(order, [&](int i) { return ++uses[nearest[i].index] > 2; });
@@ -68,8 +69,8 @@ Pairs match(const Scan& a, const Scan& b, int threads) {
 }
 
 /// A way to put a on b, settled on the coarse surfaces, and what speaks for it.
-struct Placement {
-  Placement(const Scan& a, const Scan& b, const Pairs& pairs, const Rigid& start) {
+struct Proposal {
+  Proposal(const Scan& a, const Scan& b, const Pairs& pairs, const Rigid& start) {
     constexpr float kTouching = 0.3;
     constexpr float kNear = 2;
     const Surface& source = a.coarse->surface;
@@ -120,9 +121,9 @@ bool differ(const Rigid& first, const Rigid& second, const Surface& surface) {
 /// The distinct motions that the pairs support, each settled on the coarse surfaces, the best
 /// first. Rooms and machine parts repeat themselves, so the largest consensus need not be the right
 /// one.
-std::vector<Placement> propose(const Scan& a, const Scan& b, Pairs pairs, std::uint64_t seed) {
+std::vector<Proposal> propose(const Scan& a, const Scan& b, Pairs pairs, std::uint64_t seed) {
   constexpr int kMost = 8;
-  std::vector<Placement> placements;
+  std::vector<Proposal> proposals;
   const Pairs all = pairs;
   RigidOptions options{{.threshold = kMatchDistance, .max_trials = 300'000, .seed = seed}};
   for (int round = 0, most_votes = 0; round < kMost; ++round) {
@@ -133,14 +134,13 @@ std::vector<Placement> propose(const Scan& a, const Scan& b, Pairs pairs, std::u
     options.ransac.max_trials = static_cast<int>(std::min<double>(
         options.ransac.max_trials, required_trials(rival_share, 3, options.ransac.confidence)));
 
-    placements.emplace_back(a, b, all,
-                            Rigid{estimate.model->rotation, estimate.model->translation});
+    proposals.emplace_back(a, b, all, Rigid{estimate.model->rotation, estimate.model->translation});
     for (int i = 0; i < pairs.a.rows(); ++i) {
       if (estimate.residuals[i] < 2 * kMatchDistance) pairs.a(i, 0) = NAN;
     }
   }
-  std::ranges::stable_sort(placements, std::greater(), &Placement::merit);
-  return placements;
+  std::ranges::stable_sort(proposals, std::greater(), &Proposal::merit);
+  return proposals;
 }
 
 /// The median gap between neighbouring points of one scan: what a perfect alignment would leave.
@@ -157,7 +157,7 @@ float roughness(const Target& scan) {
 }
 
 /// Aligns the original points, and judges the result. `a` is the smaller scan.
-Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& placements,
+Registration finish(const Scan& a, const Scan& b, const std::vector<Proposal>& proposals,
                     int threads) {
   constexpr float kReach = 1;
   constexpr double kLeastOverlap = 0.15;
@@ -174,7 +174,7 @@ Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& 
   std::vector<Contact> contacts;
   const Surface few = a.sample(2);
   Rigid motion =
-      align(few, *fine[1], placements[0].b_from_a, {kReach, 30, 0.005, threads}, contacts);
+      align(few, *fine[1], proposals[0].b_from_a, {kReach, 30, 0.005, threads}, contacts);
   const float gap = median(contacts, &Contact::gap);
   const float tolerance = std::clamp(6 * gap, 0.05F, 0.5F);
   const auto touching = std::ranges::count_if(
@@ -184,15 +184,15 @@ Registration finish(const Scan& a, const Scan& b, const std::vector<Placement>& 
   const bool tight = gap < std::max(0.1F, 2 * std::max(rough[0], rough[1]));
   if (result.overlap < kLeastOverlap || !tight) return {};
 
-  const auto rivals = [&](const Placement& other) {
-    return other.touching > kAsGood * placements[0].touching &&
-           other.consistency > kAsGood * placements[0].consistency &&
-           differ(other.b_from_a, placements[0].b_from_a, a.coarse->surface);
+  const auto rivals = [&](const Proposal& other) {
+    return other.touching > kAsGood * proposals[0].touching &&
+           other.consistency > kAsGood * proposals[0].consistency &&
+           differ(other.b_from_a, proposals[0].b_from_a, a.coarse->surface);
   };
-  if (firmness(contacts, tolerance) < kLeastFirmness || std::ranges::any_of(placements, rivals)) {
+  if (firmness(contacts, tolerance) < kLeastFirmness || std::ranges::any_of(proposals, rivals)) {
     return {Status::degenerate};
   }
-  if (!placements[0].corroborated()) return {};
+  if (!proposals[0].corroborated()) return {};
 
   // Points just past the edge of b would touch it from afar, and pull all one way.
   const float close = std::clamp(3 * median(contacts, &Contact::distance), 0.2F, kReach);
@@ -232,17 +232,14 @@ Registration register_on_grids(const std::array<const PointsView<3>*, 2>& clouds
   const int small = scans[1]->coarse->surface.size() < scans[0]->coarse->surface.size();
   const Scan& source = *scans[small];
   const Scan& target = *scans[1 - small];
-  const auto placements =
+  const auto proposals =
       propose(source, target, match(source, target, options.threads), options.seed);
   Registration result;
-  if (!placements.empty()) result = finish(source, target, placements, options.threads);
+  if (!proposals.empty()) result = finish(source, target, proposals, options.threads);
   if (!result.ok()) return {slides(source) || slides(target) ? Status::degenerate : result.status};
 
+  if (small == 1) result.model = result.model->inverse();
   auto& [rotation, translation] = *result.model;
-  if (small == 1) {
-    rotation.transposeInPlace();
-    translation = -(rotation * translation);
-  }
   result.voxel = grids[0].size;
   result.rms *= result.voxel;
   translation = result.voxel * translation + grids[1].origin - rotation * grids[0].origin;
@@ -284,8 +281,9 @@ Registration register_clouds(const PointsView<3>& a, const PointsView<3>& b,
     const Status before = result.status;
     result = register_on_grids(clouds, {*grids[0], *grids[1]}, options);
     if (result.ok() || options.voxel) break;
-    if (before == Status::degenerate || result.status == Status::too_few_points)
+    if (before == Status::degenerate || result.status == Status::too_few_points) {
       result.status = before;
+    }
   }
   return result;
 }

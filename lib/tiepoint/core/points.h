@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <vector>
@@ -20,6 +21,7 @@ struct Size {
   int width = 0;
   int height = 0;
 
+  double diagonal() const { return std::sqrt(1.0 * width * width + 1.0 * height * height); }
   bool operator==(const Size&) const = default;
 };
 
@@ -40,6 +42,11 @@ struct Matches {
   std::optional<Size> size_b = {};
 
   Hints hints() const { return {quality, size_a, size_b}; }
+  /// The given rows, in that order.
+  Matches subset(const std::vector<int>& rows) const;
 };
+
+/// Where the homography `b_from_a` sends a point.
+Eigen::Vector2d transfer(const Eigen::Matrix3d& b_from_a, const Eigen::Vector2d& point);
 
 }  // namespace tiepoint

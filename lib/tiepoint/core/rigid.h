@@ -12,6 +12,8 @@ struct Rigid {
   Eigen::Vector3d operator*(const Eigen::Vector3d& point) const {
     return rotation * point + translation;
   }
+  /// a_from_b. Its translation is where b's origin, such as a camera's centre, lies in a.
+  Rigid inverse() const { return {rotation.transpose(), -(rotation.transpose() * translation)}; }
 };
 
 }  // namespace tiepoint

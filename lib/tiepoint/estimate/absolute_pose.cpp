@@ -1,7 +1,7 @@
 #include "tiepoint/estimate/absolute_pose.h"
 
-#include "tiepoint/estimate/checks.h"
-#include "tiepoint/estimate/consensus.h"
+#include "tiepoint/estimate/consensus/consensus.h"
+#include "tiepoint/estimate/rows.h"
 #include "tiepoint/models/matrices.h"
 #include "tiepoint/models/reprojection.h"
 #include "tiepoint/ransac/sampler.h"

@@ -27,6 +27,12 @@ struct Evidence {
   bool budget_exhausted = false;
 
   bool ok() const { return status == Status::ok; }
+
+  /// Drops the signs of the residuals, and marks and counts the inliers. Returns the number of
+  /// residuals that are NaN.
+  int mark_inliers();
+  /// Leaves so many rows without a model to be measured under.
+  void clear_rows(int rows);
 };
 
 /// What every estimator returns. There is a model exactly when the status is `ok`.

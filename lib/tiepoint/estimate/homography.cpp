@@ -2,8 +2,8 @@
 
 #include <Eigen/LU>
 
-#include "tiepoint/estimate/checks.h"
-#include "tiepoint/estimate/consensus.h"
+#include "tiepoint/estimate/consensus/consensus.h"
+#include "tiepoint/estimate/rows.h"
 #include "tiepoint/models/matrices.h"
 #include "tiepoint/models/transfer.h"
 

@@ -31,8 +31,9 @@ Estimate<Eigen::Matrix3d> find_homography_as_opencv(const PointsView<2>& a, cons
         fmt::format("there are {} matches; a homography needs 4", a.rows()));
   }
   RansacOptions options{.confidence = arguments.confidence, .max_trials = arguments.max_iterations};
-  if (!automatic)
+  if (!automatic) {
     options.threshold = arguments.threshold > 0 ? arguments.threshold : OpenCvArguments().threshold;
+  }
   std::vector<double> quality(method == kRho || method == kProsac ? a.rows() : 0);
   std::iota(quality.rbegin(), quality.rend(), 0.0);
   return find_homography(a, b, {quality}, options);

@@ -3,8 +3,8 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/Geometry>
 
-#include "tiepoint/estimate/checks.h"
-#include "tiepoint/estimate/dominant_map.h"
+#include "tiepoint/estimate/consensus/dominant_map.h"
+#include "tiepoint/estimate/rows.h"
 #include "tiepoint/models/epipolar.h"
 #include "tiepoint/models/matrices.h"
 
@@ -116,8 +116,9 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
     // Without any parallax, five matches may give no essential matrix at all.
     Finding turn = turning.find();
     turn.trials += fit.trials;
-    if (turn.ok() && turn.noise.inliers > 0.7 * fit.noise.inliers)
+    if (turn.ok() && turn.noise.inliers > 0.7 * fit.noise.inliers) {
       return conclude_rotation(turning, std::move(turn));
+    }
   }
 
   Scene scene = Scene::general;
@@ -155,8 +156,7 @@ Points<3> triangulate(const PointsView<2>& a, const PointsView<2>& b, const Came
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), {}, {});
   const Points<2> rays_a = camera_a.rays(a);
   const Points<2> rays_b = camera_b.rays(b);
-  const Eigen::Matrix3d a_from_b = b_from_a.rotation.transpose();
-  const Eigen::Vector3d centre_b = -a_from_b * b_from_a.translation;
+  const auto [a_from_b, centre_b] = b_from_a.inverse();
   Points<3> points(rows, 3);
   for (int row = 0; row < rows; ++row) {
     // The midpoint of the shortest segment between the two rays.

@@ -3,8 +3,10 @@
 #include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "tiepoint/estimate/checks.h"
+#include "tiepoint/core/median.h"
+#include "tiepoint/estimate/rows.h"
 #include "tiepoint/models/linear.h"
 #include "tiepoint/models/matrices.h"
 #include "tiepoint/models/motion.h"
@@ -41,9 +43,7 @@ class Crowding {
     pairs_ = static_cast<int>(squared_.size());
     std::vector<float> few(squared_.begin(), squared_.begin() + std::min(pairs_, 200));
     std::erase_if(few, [](float value) { return !std::isnormal(value); });
-    const auto middle = few.begin() + std::ssize(few) / 2;
-    std::nth_element(few.begin(), middle, few.end());
-    extent_ = few.empty() ? 0 : std::sqrt(*middle);
+    extent_ = std::sqrt(median(std::move(few)));
     squared_.resize(Dataset::padded(pairs_), NAN);
   }
 
@@ -85,27 +85,20 @@ class MotionFitter {
         options_(options.ransac),
         scaled_(options.scale),
         crowding_(data),
-        gate_(chi_squared_gate(1, 3, options_.alpha)) {
-    if (options_.sigma) threshold_ = gate_ * *options_.sigma * data.b().scale;
-    if (options_.threshold) threshold_ = *options_.threshold * data.b().scale;
+        gate_(chi_squared_gate(1, 3, options_.alpha)),
+        threshold_(options_.given_threshold(3)) {
+    if (threshold_) *threshold_ *= data.b().scale;
     result_.skipped = data.skipped();
-    result_.residuals.resize(data.input_rows());
-    result_.inliers.resize(data.input_rows());
+    result_.clear_rows(data.input_rows());
   }
 
   Estimate<Motion> run() {
     result_.status = data_.size() < 3 ? Status::too_few_points : fit();
-    // A score, or a model straight from a sample, needs the threshold that has now been found.
-    if (result_.ok() && !threshold_ &&
-        (!options_.refine || options_.score != RansacOptions().score)) {
+    if (result_.ok() && !threshold_ && options_.needs_threshold()) {
       threshold_ = gate_ * noise_.sigma;
       result_.status = fit();
     }
-    if (result_.ok()) {
-      write_result();
-    } else {
-      std::ranges::fill(result_.residuals, NAN);
-    }
+    if (result_.ok()) write_result();
     return std::move(result_);
   }
 
@@ -115,17 +108,18 @@ class MotionFitter {
         normalized(data_.a(), data_.source().first(std::min(data_.size(), 512))));
     if (crowding_.extent() == 0 || length == 0) return Status::degenerate;
     const Hypothesis best = search_motion();
-    if (best.model.empty())
+    if (best.model.empty()) {
       return breadth < 1e-3 * length ? Status::degenerate : Status::no_consensus;
+    }
     model_ = best.model;
-    const std::vector<int> inliers = settle(best.rating.threshold / 2);
-    if (inliers.size() < 3) return Status::no_consensus;
+    noise_ = settle_on_inliers(best.rating.threshold / 2);
 
     // Repeats of a point are one piece of evidence.
     constexpr int kPlenty = 300;
     const double threshold =
         std::max(kFinest, std::min(threshold_.value_or(HUGE_VAL), gate_ * noise_.sigma));
     const std::vector<int> stored = Residuals(*problem_, model_).rows(threshold);
+    if (stored.size() < 3) return Status::no_consensus;
     const double spot = std::min(threshold, 0.02 * crowding_.extent());
     const auto distinct = independent_rows(data_, stored, {spot, spot}, kPlenty).size();
     const auto votes = static_cast<int>(distinct < kPlenty ? distinct : stored.size());
@@ -133,7 +127,8 @@ class MotionFitter {
         ScaleFreeJudge::kSignificant) {
       return Status::no_consensus;
     }
-    return breadth_and_length(normalized(data_.b(), inliers)).first > 2 * noise_.sigma
+    return breadth_and_length(normalized(data_.b(), data_.subset(stored).source())).first >
+                   2 * noise_.sigma
                ? Status::ok
                : Status::degenerate;
   }
@@ -170,36 +165,36 @@ class MotionFitter {
     return found.best;
   }
 
-  /// Estimates the noise and refits to the rows within its reach, until those stay the same.
-  std::vector<int> settle(double sigma) {
-    constexpr int kRounds = 20;
+  Mixture settle_on_inliers(double sigma) {
     const double offset =
         std::max(data_.a().scale * Eigen::Vector3d::Map(data_.a().centre.data()).norm(),
                  data_.b().scale * Eigen::Vector3d::Map(data_.b().centre.data()).norm());
-    std::vector<double>& residuals = result_.residuals;
-    std::vector<int> rows;
-    noise_ = {sigma};
-    for (int round = 0; round <= kRounds; ++round) {
-      problem_->measure(model_, 1, residuals);
-      noise_ =
-          estimate_mixture(residuals, 3, scaled_ ? 7 : 6, noise_.sigma, 1e-12 + 1e-15 * offset);
-      // A model from a sample in single precision cannot meet a finer threshold yet.
-      const double reach =
-          !threshold_ ? noise_.reach : std::max(*threshold_, round == 0 ? kFinest : 0);
-      std::vector<int> near;
-      for (int row = 0; row < data_.input_rows(); ++row) {
-        if (residuals[row] <= reach) near.push_back(row);
-      }
-      const bool stable = near == rows;
-      rows = std::move(near);
-      if (stable || rows.size() < 3 || round == kRounds || (threshold_ && !options_.refine)) break;
-      // Umeyama 1991, which turns the weakest axis around rather than return a reflection.
-      const Eigen::Matrix4d fitted =
-          Eigen::umeyama(normalized(data_.a(), rows).transpose(),
-                         normalized(data_.b(), rows).transpose(), scaled_);
-      write_rigid({fitted.topLeftCorner<3, 3>(), fitted.topRightCorner<3, 1>()}, model_.data());
+    Settling model{.rows = data_.input_rows(),
+                   .dimensions = 3,
+                   .freedoms = scaled_ ? 7 : 6,
+                   .threshold = threshold_,
+                   .measure = [&](std::span<double> out) { problem_->measure(model_, 1, out); },
+                   .least_sigma = [&] { return 1e-12 + 1e-15 * offset; }};
+    // A model from a sample in single precision cannot meet a finer threshold yet.
+    double least_reach = threshold_ ? kFinest : 0;
+    if (options_.refine || !threshold_) {
+      model.refit = [&](std::span<const double> residuals, double reach) {
+        refit(residuals, std::max(reach, std::exchange(least_reach, 0)));
+      };
     }
-    return rows;
+    return settle(model, sigma);
+  }
+
+  /// Umeyama 1991, which turns the weakest axis around rather than return a reflection.
+  void refit(std::span<const double> residuals, double reach) {
+    std::vector<int> rows;
+    for (int row = 0; row < data_.input_rows(); ++row) {
+      if (residuals[row] <= reach) rows.push_back(row);
+    }
+    if (rows.size() < 3) return;
+    const Eigen::Matrix4d fitted = Eigen::umeyama(normalized(data_.a(), rows).transpose(),
+                                                  normalized(data_.b(), rows).transpose(), scaled_);
+    write_rigid({fitted.topLeftCorner<3, 3>(), fitted.topRightCorner<3, 1>()}, model_.data());
   }
 
   void write_result() {
@@ -207,17 +202,15 @@ class MotionFitter {
     const Side& b = data_.b();
     const auto [linear, shift] = rigid_at(model_.data());
     const double size = scaled_ ? linear.row(0).norm() : 1;
-    Motion& motion = result_.model.emplace(Motion{linear / size, {}, size * a.scale / b.scale});
+    Motion& motion = result_.model.emplace();
+    motion.rotation = linear / size;
+    motion.scale = size * a.scale / b.scale;
     motion.translation = shift / b.scale + Eigen::Vector3d::Map(b.centre.data()) -
                          motion.scale * motion.rotation * Eigen::Vector3d::Map(a.centre.data());
     result_.sigma = options_.sigma.value_or(noise_.sigma / b.scale);
     result_.threshold =
         options_.threshold.value_or(threshold_ ? *threshold_ / b.scale : gate_ * result_.sigma);
-    for (int row = 0; row < data_.input_rows(); ++row) {
-      double& residual = result_.residuals[row];
-      residual = std::isfinite(residual) || data_.finite(row) ? residual / b.scale : NAN;
-    }
-    result_.inlier_count = classify(result_.residuals, result_.threshold, result_.inliers).first;
+    measure_rows(*problem_, model_, 1 / b.scale, result_);
   }
 
   /// The search is in single precision.

@@ -6,6 +6,8 @@
 #include <limits>
 #include <unordered_set>
 
+#include "tiepoint/core/median.h"
+
 namespace tiepoint {
 namespace {
 
@@ -49,10 +51,10 @@ void align_into(std::vector<Tie>& ties, const View& a, const View& b,
 Ties most_precise(const std::vector<Tie>& ties) {
   std::vector<double> errors;
   for (const Tie& tie : ties) errors.push_back(tie.error);
-  std::ranges::sort(errors);
+  const double limit = 2 * median(std::move(errors));
   Ties precise;
   for (const Tie& tie : ties) {
-    if (tie.error <= 2 * errors[errors.size() / 2]) precise.add(tie, 1 / tie.error);
+    if (tie.error <= limit) precise.add(tie, 1 / tie.error);
   }
   return precise;
 }
@@ -77,8 +79,7 @@ const Tie& nearest(const std::vector<Tie>& ties, const Vector2d& point) {
 }  // namespace
 
 int supported_spots(const Matches& matches, const Evidence& evidence) {
-  const Size size = matches.size_a.value();
-  Squares squares(std::hypot(size.width, size.height) / 120);
+  Squares squares(matches.size_a.value().diagonal() / 120);
   int spots = 0;
   for (int row = 0; row < matches.a.rows(); ++row) {
     spots += evidence.inliers[row] && squares.take(matches.a.row(row));
@@ -92,7 +93,7 @@ Guided follow_homography(const View& a, const View& b, const Eigen::Matrix3d& b_
   const auto guesses_from = [&](const View& view, const Eigen::Matrix3d& a_from_view) {
     std::vector<Tie> guesses;
     for (const Vector2d& point : places(view)) {
-      const Tie guess = tie_at(b_from_a, tie_at(a_from_view, point, 0).b, reach);
+      const Tie guess = tie_at(b_from_a, transfer(a_from_view, point), reach);
       if (can_align(a.pyramid, b.pyramid, guess)) guesses.push_back(guess);
     }
     return guesses;
@@ -116,7 +117,7 @@ Guided follow_neighbours(const View& a, const View& b, const Ties& guesses,
   const int tried = static_cast<int>(seeds.size());
   if (ties.empty()) return {{}, tried};
 
-  const double farthest = 0.04 * std::hypot(a.features.size.width, a.features.size.height);
+  const double farthest = 0.04 * a.features.size.diagonal();
   std::ranges::stable_sort(ties, {}, [](const Tie& tie) { return tie.a.x(); });
   seeds.clear();
   for (const Vector2d& point : places(a)) {

@@ -25,7 +25,8 @@ std::vector<FeaturePair> pair_features(const Features& a, const Features& b, dou
   return pairs;
 }
 
-Matches positions(const Features& a, const Features& b, const std::vector<FeaturePair>& pairs) {
+Matches match(const Features& a, const Features& b, double ratio, int threads) {
+  const std::vector<FeaturePair> pairs = pair_features(a, b, ratio, threads);
   const int count = static_cast<int>(pairs.size());
   Matches matches{Points<2>(count, 2), Points<2>(count, 2), {}, a.size, b.size};
   for (int i = 0; i < count; ++i) {

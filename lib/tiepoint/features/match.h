@@ -20,11 +20,7 @@ struct FeaturePair {
 std::vector<FeaturePair> pair_features(const Features& a, const Features& b, double ratio,
                                        int threads = 1);
 
-/// The positions of `pairs`, row for row.
-Matches positions(const Features& a, const Features& b, const std::vector<FeaturePair>& pairs);
-
-inline Matches match(const Features& a, const Features& b, double ratio, int threads = 1) {
-  return positions(a, b, pair_features(a, b, ratio, threads));
-}
+/// The positions of those pairs.
+Matches match(const Features& a, const Features& b, double ratio, int threads = 1);
 
 }  // namespace tiepoint

@@ -181,12 +181,14 @@ void scan(const Packed& queries, std::size_t tile, const Packed& targets, int fi
       const int start = block * kBlock + v * kLanes;
       const Vector offset = hn::LoadU(d, &targets.offsets[start]);
       const Vector indices = hn::Set(d, start) + hn::Iota(d, 0);
-      for (int q = 0; q < kQueries; ++q)
+      for (int q = 0; q < kQueries; ++q) {
         lanes[q].offer(Distance::distance(sums[q][v], offset), indices);
+      }
     }
   }
-  for (int q = 0; q < kQueries; ++q)
+  for (int q = 0; q < kQueries; ++q) {
     lanes[q].report(queries.offsets[tile * kQueries + q], nearest[q]);
+  }
 }
 
 template <class Distance>

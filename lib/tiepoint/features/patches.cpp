@@ -137,28 +137,6 @@ std::vector<std::optional<Tie>> align_ties(const Pyramid& a, const Pyramid& b,
   return ties;
 }
 
-Matches align_patches(const Picture& a, const Picture& b, const Matches& matches,
-                      const Eigen::Matrix3d& b_from_a, int threads) {
-  const Pyramid from(a, matches.size_a.value());
-  const Pyramid to(b, matches.size_b.value());
-  std::vector<Tie> guesses;
-  for (int i = 0; i < matches.a.rows(); ++i) {
-    guesses.push_back(tie_at(b_from_a, matches.a.row(i), 4 * to.step.x()));
-    guesses.back().b = matches.b.row(i);
-  }
-  std::vector<std::optional<Tie>> ties = align_ties(from, to, guesses, Shape::known, threads);
-  std::erase(ties, std::nullopt);
-
-  Matches aligned{
-      Points<2>(ties.size(), 2), Points<2>(ties.size(), 2), {}, matches.size_a, matches.size_b};
-  for (int i = 0; i < aligned.a.rows(); ++i) {
-    aligned.a.row(i) = ties[i]->a;
-    aligned.b.row(i) = ties[i]->b;
-    aligned.quality.push_back(1 / ties[i]->error);
-  }
-  return aligned;
-}
-
 Points<2> find_corners(const Picture& grey, Size size, int count) {
   constexpr int kBorder = 5;
   cv::Mat pixels = grey.pixels;

@@ -48,14 +48,8 @@ bool can_align(const Pyramid& a, const Pyramid& b, const Tie& tie);
 std::vector<std::optional<Tie>> align_ties(const Pyramid& a, const Pyramid& b,
                                            std::span<const Tie> guesses, Shape shape, int threads);
 
-/// Aligns matches that are each within about 3 pixels of picture `b`. `b_from_a` gives only the
-/// shape of the patches, so parallax does no harm. Matches whose patches do not agree are dropped,
-/// and `quality` becomes the precision of the fit. `matches` must have both sizes.
-Matches align_patches(const Picture& a, const Picture& b, const Matches& matches,
-                      const Eigen::Matrix3d& b_from_a, int threads = 1);
-
 /// Up to `count` well-textured points, spread evenly over a photo of `size`. Send them through a
-/// model and `align_patches`, to get many more matches than descriptors give.
+/// model and `align_ties`, to get many more matches than descriptors give.
 Points<2> find_corners(const Picture& grey, Size size, int count);
 
 }  // namespace tiepoint

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "tiepoint/core/parallel.h"
 #include "tiepoint/estimate/fundamental.h"
@@ -26,7 +25,7 @@ constexpr int kStandingAlone = 20;
 template <class Model>
 struct Geometry {
   std::function<Estimate<Model>(const Matches&, const RansacOptions&)> fit;
-  std::function<Guided(const Search&, const Ties&, const Estimate<Model>&)> guide;
+  std::function<Guided(const Matcher&, const Ties&, const Estimate<Model>&)> guide;
 };
 
 template <class Model>
@@ -36,9 +35,9 @@ struct Attempt {
 };
 
 template <class Model>
-PairEstimate<Model> fit_ties(const Geometry<Model>& geometry, const Search& search,
+PairEstimate<Model> fit_ties(const Geometry<Model>& geometry, const Matcher& matcher,
                              const Ties& ties, const RansacOptions& options) {
-  Matches matches = ties.matches(search.a(), search.b());
+  Matches matches = ties.matches(matcher.a(), matcher.b());
   return {geometry.fit(matches, options), std::move(matches)};
 }
 
@@ -46,17 +45,15 @@ template <class Model>
 PairEstimate<Model> refused(PairEstimate<Model> estimate) {
   estimate.status = Status::no_consensus;
   estimate.model.reset();
-  estimate.inlier_count = 0;
-  std::ranges::fill(estimate.inliers, 0);
-  std::ranges::fill(estimate.residuals, std::nan(""));
+  estimate.clear_rows(static_cast<int>(estimate.matches.a.rows()));
   return estimate;
 }
 
 template <class Model>
-Attempt<Model> attempt(const Geometry<Model>& geometry, const Search& search,
+Attempt<Model> attempt(const Geometry<Model>& geometry, const Matcher& matcher,
                        const PairOptions& options, const RansacOptions& ransac) {
-  const Ties& guesses = search.guesses();
-  PairEstimate<Model> rough = fit_ties(geometry, search, guesses, ransac);
+  const Ties& guesses = matcher.guesses();
+  PairEstimate<Model> rough = fit_ties(geometry, matcher, guesses, ransac);
   const int rough_spots = supported_spots(rough.matches, rough);
   const bool ample = rough_spots >= kAmple ||
                      (rough.status == Status::degenerate && guesses.count() >= 5 * kAmple);
@@ -67,13 +64,13 @@ Attempt<Model> attempt(const Geometry<Model>& geometry, const Search& search,
   Guided guided{guesses};
   int aligned = 0;
   for (int round = 0; round < (ample ? 1 : 3) && fine.ok(); ++round) {
-    guided = geometry.guide(search, guided.found, fine);
+    guided = geometry.guide(matcher, guided.found, fine);
     aligned = guided.found.count();
     for (int i = 0; i < guesses.count(); ++i) {  // The result also shows what was rejected.
       if (rough.residuals[i] > 3 * rough.threshold) guided.found.add(guesses.ties[i], 0);
     }
     const int trials = fine.trials;
-    fine = fit_ties(geometry, search, guided.found, ransac);
+    fine = fit_ties(geometry, matcher, guided.found, ransac);
     fine.trials += trials;
   }
 
@@ -91,19 +88,20 @@ template <class Model>
 PairEstimate<Model> solve(const Geometry<Model>& geometry, const Photo& a, const Photo& b,
                           const PairOptions& options, const RansacOptions& ransac) {
   ransac.validate();
-  Search search(a, b, options);
-  Attempt<Model> best = attempt(geometry, search, options, ransac);
-  while (!best.ample && search.try_harder()) {
-    Attempt<Model> next = attempt(geometry, search, options, ransac);
-    if (next.ample || next.estimate.inlier_count >= best.estimate.inlier_count)
+  Matcher matcher(a, b, options);
+  Attempt<Model> best = attempt(geometry, matcher, options, ransac);
+  while (!best.ample && matcher.try_harder()) {
+    Attempt<Model> next = attempt(geometry, matcher, options, ransac);
+    if (next.ample || next.estimate.inlier_count >= best.estimate.inlier_count) {
       best = std::move(next);
+    }
   }
   return std::move(best.estimate);
 }
 
 auto by_neighbours(int threads) {
-  return [threads](const Search& search, const Ties& ties, const Evidence& evidence) {
-    return follow_neighbours(search.a(), search.b(), ties, evidence, threads);
+  return [threads](const Matcher& matcher, const Ties& ties, const Evidence& evidence) {
+    return follow_neighbours(matcher.a(), matcher.b(), ties, evidence, threads);
   };
 }
 
@@ -123,9 +121,9 @@ PairEstimate<Matrix3d> homography_between(const Photo& a, const Photo& b,
   const auto fit = [kind](const Matches& matches, const RansacOptions& chosen) {
     return find_plane_map(kind, matches, chosen);
   };
-  const auto guide = [&](const Search& search, const Ties&, const Estimate<Matrix3d>& rough) {
-    const double reach = std::max(rough.threshold, 3 * search.b().pyramid.step.x());
-    return follow_homography(search.a(), search.b(), *rough.model, reach, options.threads);
+  const auto guide = [&](const Matcher& matcher, const Ties&, const Estimate<Matrix3d>& rough) {
+    const double reach = std::max(rough.threshold, 3 * matcher.b().pyramid.step.x());
+    return follow_homography(matcher.a(), matcher.b(), *rough.model, reach, options.threads);
   };
   return solve<Matrix3d>({fit, guide}, a, b, options, ransac);
 }
@@ -149,15 +147,15 @@ PairEstimate<RelativePose> pose_between(const Photo& a, const Photo& b, const Ca
 }
 
 Matches match_photos(const Photo& a, const Photo& b, const PairOptions& options) {
-  Search search(a, b, options);
+  Matcher matcher(a, b, options);
   Ties ties;
   int support = 0;
   do {
-    ties = search.guesses();
+    ties = matcher.guesses();
     support =
-        options.subpixel ? sharpen(search.a(), search.b(), ties, options.threads) : ties.count();
-  } while (support < kAmple && search.try_harder());
-  return ties.matches(search.a(), search.b());
+        options.subpixel ? sharpen(matcher.a(), matcher.b(), ties, options.threads) : ties.count();
+  } while (support < kAmple && matcher.try_harder());
+  return ties.matches(matcher.a(), matcher.b());
 }
 
 std::vector<std::string> match_all(int count, const std::function<Photo(int)>& open,
@@ -200,8 +198,9 @@ std::vector<std::string> match_all(int count, const std::function<Photo(int)>& o
       if (options.subpixel) sharpen(a, b, ties, 1);
       found[k] = ties.matches(a, b);
     });
-    for (std::size_t k = 0; k < pairs.size(); ++k)
+    for (std::size_t k = 0; k < pairs.size(); ++k) {
       take(pairs[k].first, pairs[k].second, std::move(found[k]));
+    }
     std::fill(views.begin() + first, views.begin() + last, View());
   }
   return problems;

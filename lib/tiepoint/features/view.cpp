@@ -55,8 +55,9 @@ Ties guess_ties(const Features& a, const Features& b, double ratio, int threads)
   for (const FeaturePair& pair : pair_features(a, b, ratio, threads)) {
     const Tie tie = guess(a, pair.a, b, pair.b);
     // A feature with two directions would count twice.
-    if (guesses.count() > 0 && guesses.ties.back().a == tie.a && guesses.ties.back().b == tie.b)
+    if (guesses.count() > 0 && guesses.ties.back().a == tie.a && guesses.ties.back().b == tie.b) {
       continue;
+    }
     guesses.add(tie, pair.quality);
   }
   return guesses;
@@ -73,7 +74,7 @@ int sharpen(const View& a, const View& b, Ties& guesses, int threads) {
   return count;
 }
 
-Search::Search(const Photo& a, const Photo& b, const PairOptions& options)
+Matcher::Matcher(const Photo& a, const Photo& b, const PairOptions& options)
     : options_(options), photos_{a, b} {
   options.validate();
   parallel_for(2, options.threads, [&](int i) { views_[i] = View(photos_[i], options); });
@@ -81,7 +82,7 @@ Search::Search(const Photo& a, const Photo& b, const PairOptions& options)
       guess_ties(views_[0].features, views_[1].features, options.features.ratio, options.threads);
 }
 
-bool Search::try_harder() {
+bool Matcher::try_harder() {
   if (!options_.try_harder || efforts_ == 2) return false;
   if (efforts_++ == 0) {
     look_closer();
@@ -91,7 +92,7 @@ bool Search::try_harder() {
   return true;
 }
 
-void Search::look_closer() {
+void Matcher::look_closer() {
   PairOptions closer = options_;
   FeatureOptions& features = closer.features;
   features.detect_megapixels =
@@ -110,7 +111,7 @@ void Search::look_closer() {
 }
 
 /// Matches slanted copies of each photo with the other as it is (Morel and Yu 2009).
-void Search::look_aslant() {
+void Matcher::look_aslant() {
   constexpr double kTilt = 2.3;
   constexpr int kDirections = 5;
   FeatureOptions coarse = options_.features;

@@ -35,9 +35,9 @@ Ties guess_ties(const Features& a, const Features& b, double ratio, int threads)
 int sharpen(const View& a, const View& b, Ties& guesses, int threads);
 
 /// The matches between two photos, found with more effort at each step.
-class Search {
+class Matcher {
  public:
-  Search(const Photo& a, const Photo& b, const PairOptions& options);
+  Matcher(const Photo& a, const Photo& b, const PairOptions& options);
 
   const View& a() const { return views_[0]; }
   const View& b() const { return views_[1]; }

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <vector>
+
+#include "tiepoint/io/cell.h"
 
 namespace tiepoint {
 namespace {
@@ -18,13 +19,6 @@ struct Entry {
   std::string key;
   std::vector<double> numbers = {};
 };
-
-std::optional<double> number_in(std::string_view word) {
-  double value = 0;
-  const auto [end, error] =
-      std::from_chars(word.begin() + word.starts_with('+'), word.end(), value);
-  return error == std::errc() && end == word.end() ? std::optional(value) : std::nullopt;
-}
 
 /// Takes the next word or number from `text`, passing punctuation, comments and closing tags.
 std::string_view next_word(std::string_view& text) {
@@ -48,7 +42,7 @@ std::string_view next_word(std::string_view& text) {
 std::vector<Entry> entries_in(std::string_view text) {
   std::vector<Entry> entries(1);
   for (std::string_view word; !(word = next_word(text)).empty();) {
-    if (const std::optional<double> number = number_in(word)) {
+    if (const std::optional<double> number = plain_number<double>(word)) {
       entries.back().numbers.push_back(*number);
     } else if (word == "rows" || word == "cols" || word == "dt") {
       next_word(text);
@@ -125,8 +119,9 @@ Calibration calibration_in(const std::vector<Entry>& entries) {
   const auto is_side = [](const std::vector<double>& side) {
     return side.size() == 1 && side[0] >= 1 && side[0] < 1e9;
   };
-  if (is_side(width) && is_side(height))
+  if (is_side(width) && is_side(height)) {
     calibration.size = Size{static_cast<int>(width[0]), static_cast<int>(height[0])};
+  }
   return calibration;
 }
 

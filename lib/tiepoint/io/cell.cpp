@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <memory>
 
@@ -75,8 +74,8 @@ Text next_cell(Text text, std::size_t& at, char separator) {
   return trim(close ? text.substr(start + 1, *close - start - 1) : text.substr(start, at - start));
 }
 
-/// The characters of a number in the form that `from_chars` reads.
-class PlainNumber {
+/// The characters of a number in the form that `plain_number` reads.
+class Digits {
  public:
   void add(char c) {
     if (size_ < characters_.size()) characters_[size_] = c;
@@ -92,10 +91,7 @@ class PlainNumber {
 
   std::optional<double> value() const {
     if (size_ > characters_.size()) return {};
-    double value = 0;
-    const char* const last = characters_.data() + size_;
-    const auto [end, error] = std::from_chars(characters_.data(), last, value);
-    return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
+    return plain_number<double>({characters_.data(), size_});
   }
 
  private:
@@ -106,7 +102,7 @@ class PlainNumber {
 /// Takes the unsigned number at the start of `text`.
 std::optional<double> take_number(Text& text, char decimal_mark) {
   const std::array<Text, 1> other_mark = {decimal_mark == '.' ? "," : "."};
-  PlainNumber number;
+  Digits number;
   const bool leading_zero = text.starts_with('0');
   int group = number.take_digits(text);
   // Groups have three digits; in India, all but the last have two.
@@ -175,10 +171,8 @@ std::size_t line_length(Text text, char separator) {
 }
 
 std::optional<Quantity> read_quantity(Text cell, char decimal_mark) {
-  double plain = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), plain);
-  if (decimal_mark == '.' && error == std::errc() && end == cell.data() + cell.size()) {
-    return std::isfinite(plain) ? std::optional(Quantity{plain}) : std::nullopt;
+  if (const auto plain = decimal_mark == '.' ? plain_number<double>(cell) : std::nullopt) {
+    return std::isfinite(*plain) ? std::optional(Quantity{*plain}) : std::nullopt;
   }
 
   int minus_signs = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,15 @@ void split_cells(std::string_view line, char separator, std::vector<std::string_
 
 /// The length of the first line of `text`, which goes on past line ends inside a quoted cell.
 std::size_t line_length(std::string_view text, char separator);
+
+/// The whole of `text` as a number, in the form that programs write.
+template <class Number>
+std::optional<Number> plain_number(std::string_view text) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(
+      text.begin() + (text.starts_with('+') && !text.starts_with("+-")), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
 
 /// A number as a spreadsheet shows it, and the unit after it, if any: "m²" in "1,250.5 m²".
 struct Quantity {

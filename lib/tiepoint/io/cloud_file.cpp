@@ -7,7 +7,7 @@
 #include <bit>
 #include <iterator>
 
-#include "tiepoint/io/cloud_formats.h"
+#include "tiepoint/io/cloud/records.h"
 
 namespace tiepoint {
 namespace {
@@ -19,8 +19,9 @@ bool is_ply(std::string_view bytes) {
 }
 
 bool is_pcd(std::string_view bytes) {
-  while (bytes.starts_with('#'))
+  while (bytes.starts_with('#')) {
     bytes.remove_prefix(std::min(bytes.size() - 1, bytes.find('\n')) + 1);
+  }
   return bytes.starts_with("VERSION ") || bytes.starts_with("FIELDS ");
 }
 
@@ -105,8 +106,8 @@ std::vector<int> position_columns(const Table& table) {
 }
 
 Cloud parse_cloud(std::string bytes, const Path& source, const TableOptions& options) {
-  if (is_ply(bytes)) return parse_ply(bytes, source);
-  if (is_pcd(bytes)) return parse_pcd(bytes, source);
+  if (is_ply(bytes)) return records::parse_ply(bytes, source);
+  if (is_pcd(bytes)) return records::parse_pcd(bytes, source);
   Numbers numbers = [&] {
     const Table table(std::move(bytes), source, options);
     return table.numbers(position_columns(table));

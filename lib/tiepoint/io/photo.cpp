@@ -9,13 +9,13 @@
 #include <cerrno>
 #include <cmath>
 
-#include "tiepoint/io/vips.h"
+#include "tiepoint/io/photo/source.h"
 
 namespace tiepoint {
 namespace {
 
 namespace fs = std::filesystem;
-using vips::VImage;
+using namespace libvips;
 
 constexpr const char* kJpeg = "jpegload_source";
 constexpr const char* kHeif = "heifload_source";
@@ -23,10 +23,10 @@ constexpr const char* kHeif = "heifload_source";
 constexpr std::array kLoaders = {kJpeg, "pngload_source", "tiffload_source", "webpload_source",
                                  kHeif};
 
-vips::VSource open_source(const Path& path) {
+std::shared_ptr<VipsSource> open_source(const Path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) throw FileError::from_errno(path, "read it", errno);
-  const vips::VSource source(vips_source_new_from_descriptor(descriptor));
+  const auto source = owned(LIBVIPS(source_new_from_descriptor)(descriptor));
   close(descriptor);
   if (!fs::is_regular_file(path)) throw FileError(path, "is a folder or a pipe; give a photo file");
   if (fs::file_size(path) == 0) throw FileError(path, "is empty; copy the photo again");
@@ -35,31 +35,33 @@ vips::VSource open_source(const Path& path) {
 
 /// By content, whatever the extension says.
 std::string find_loader(const Path& path) {
-  const vips::VSource source = open_source(path);
+  const auto source = open_source(path);
   for (const char* loader : kLoaders) {
-    if (loader == kHeif) start_heif();
-    if (vips_type_find("VipsOperation", loader) != 0 &&
-        vips_foreign_is_a_source(loader, source.get_source())) {
+    if (loader == kHeif) load_heif();
+    if (LIBVIPS(type_find)("VipsOperation", loader) != 0 &&
+        LIBVIPS(foreign_is_a_source)(loader, source.get())) {
       return loader;
     }
   }
   throw FileError(path, "is not a JPEG, PNG, TIFF, WebP, HEIC or AVIF picture; convert it to one");
 }
 
-PixelFormat format_of(const VImage& image, const Path& path) {
-  const VipsInterpretation space = image.interpretation();
+PixelFormat format_of(const Image& image, const Path& path) {
+  const VipsInterpretation space = image->Type;
   if (space == VIPS_INTERPRETATION_scRGB || space == VIPS_INTERPRETATION_LAB ||
       space == VIPS_INTERPRETATION_LABS || space == VIPS_INTERPRETATION_LABQ) {
     return {3, 16};
   }
-  if (image.format() != VIPS_FORMAT_UCHAR && image.format() != VIPS_FORMAT_USHORT) {
+  if (image->BandFmt != VIPS_FORMAT_UCHAR && image->BandFmt != VIPS_FORMAT_USHORT) {
     throw FileError(path, "has signed, 32-bit or floating-point pixels; save it with 8 or 16 bits");
   }
-  PixelFormat format{image.bands() < 3 ? 1 : 3, image.format() == VIPS_FORMAT_UCHAR ? 8 : 16};
-  if (space != VIPS_INTERPRETATION_CMYK && image.get_typeof(VIPS_META_ICC_NAME) != 0) {
+  PixelFormat format{image->Bands < 3 ? 1 : 3, image->BandFmt == VIPS_FORMAT_UCHAR ? 8 : 16};
+  if (space != VIPS_INTERPRETATION_CMYK &&
+      LIBVIPS(image_get_typeof)(image.get(), VIPS_META_ICC_NAME) != 0) {
     std::size_t length = 0;
-    const void* bytes = image.get_blob(VIPS_META_ICC_NAME, &length);
-    if (vips_icc_is_compatible_profile(image.get_image(), bytes, length)) {
+    const void* bytes = nullptr;
+    check(LIBVIPS(image_get_blob)(image.get(), VIPS_META_ICC_NAME, &bytes, &length));
+    if (LIBVIPS(icc_is_compatible_profile)(image.get(), bytes, length)) {
       format.profile.assign(static_cast<const char*>(bytes), length);
     }
   }
@@ -67,17 +69,17 @@ PixelFormat format_of(const VImage& image, const Path& path) {
 }
 
 void read_header(Photo::Source& source) {
-  const VImage image = source.load();
-  if (std::int64_t{image.width()} * image.height() > kMostPhotoPixels) {
+  const Image image = source.load();
+  if (std::int64_t{image->Xsize} * image->Ysize > kMostPhotoPixels) {
     throw FileError(source.path,
                     fmt::format("has {} x {} pixels, above the limit of {} megapixels; shrink it",
-                                image.width(), image.height(), kMostPhotoPixels / 1'000'000));
+                                image->Xsize, image->Ysize, kMostPhotoPixels / 1'000'000));
   }
-  source.orientation = vips_image_get_orientation(image.get_image());
-  source.size = source.transposed() ? Size{image.height(), image.width()}
-                                    : Size{image.width(), image.height()};
+  source.orientation = LIBVIPS(image_get_orientation)(image.get());
+  source.size =
+      source.transposed() ? Size{image->Ysize, image->Xsize} : Size{image->Xsize, image->Ysize};
   source.format = format_of(image, source.path);
-  source.alpha = image.has_alpha();
+  source.alpha = LIBVIPS(image_hasalpha)(image.get());
   source.focal_length = exif_focal_length(image);
 }
 
@@ -94,25 +96,20 @@ void attach_mask(Photo::Source& source, const Photo& mask) {
 
 }  // namespace
 
-VImage Photo::Source::load(int shrink) const {
+Image Photo::Source::load(int shrink) const {
   if (path.empty()) return borrow(pixels);
-  const vips::VSource source = open_source(path);
-  VImage image;
-  // Not "memory": that decodes on a thread pool, which can lose an error in the last rows.
-  vips::VOption* options = VImage::option()
-                               ->set("source", source)
-                               ->set("out", &image)
-                               ->set("access", VIPS_ACCESS_SEQUENTIAL)
-                               ->set("fail_on", VIPS_FAIL_ON_ERROR);
-  if (shrink > 1) options->set("shrink", shrink);
-  VImage::call(loader.c_str(), options);
-  return image;
+  const auto decode = [&](VipsSource* source, VipsImage** out, auto... options) {
+    // Not "memory": that decodes on a thread pool, which can lose an error in the last rows.
+    return LIBVIPS(call)(loader.c_str(), source, out, "access", VIPS_ACCESS_SEQUENTIAL, "fail_on",
+                         VIPS_FAIL_ON_ERROR, options...);
+  };
+  return shrink > 1 ? made_by(decode, open_source(path), "shrink", shrink)
+                    : made_by(decode, open_source(path));
 }
 
-int Photo::Source::quick_shrink(Size wanted) const {
-  // libvips drops a last partial block, which would shift the pixels against the photo's.
-  const auto fits = [](int side, int least, int shrink) {
-    return side % shrink == 0 && side / shrink >= least;
+int Photo::Source::quick_shrink(Size wanted, bool exact) const {
+  const auto fits = [&](int side, int least, int shrink) {
+    return (!exact || side % shrink == 0) && side / shrink >= least;
   };
   int shrink = loader == kJpeg ? 8 : 1;
   while (shrink > 1 &&
@@ -123,15 +120,14 @@ int Photo::Source::quick_shrink(Size wanted) const {
 }
 
 Photo Photo::open(const Path& path, const Path& mask) {
-  start_vips();
   Source source;
   source.name = path.string();
   source.path = path;
   source.loader = find_loader(path);
   try {
     read_header(source);
-  } catch (const vips::VError& error) {
-    throw FileError(path, fmt::format("is damaged or cut off ({})", complaint(error)));
+  } catch (const Error& error) {
+    throw FileError(path, fmt::format("is damaged or cut off ({})", error.what()));
   }
   if (!mask.empty()) attach_mask(source, open(mask));
   return Photo(std::make_shared<Source>(std::move(source)));
@@ -210,6 +206,34 @@ std::vector<Path> photos_in(const Path& folder) {
   if (error) throw FileError::from_errno(folder, "list it", error.value());
   std::ranges::sort(paths);
   return paths;
+}
+
+std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks) {
+  if (masks.size() > 1 && masks.size() != files.size()) {
+    throw std::invalid_argument(
+        fmt::format("there are {} masks for {} photos; give one for all, or one for each",
+                    masks.size(), files.size()));
+  }
+  std::vector<Photo> photos;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    photos.push_back(Photo::open(files[i], masks.empty() ? Path() : masks[i % masks.size()]));
+  }
+  return photos;
+}
+
+std::vector<Path> list_photos(std::span<const Path> inputs) {
+  std::vector<Path> files;
+  for (const Path& input : inputs) {
+    std::error_code ignored;  // Opening it as a photo will say what is wrong.
+    if (!std::filesystem::is_directory(input, ignored)) {
+      files.push_back(input);
+      continue;
+    }
+    const std::vector<Path> found = photos_in(input);
+    if (found.empty()) throw FileError(input, "there are no photos in this folder");
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  return files;
 }
 
 }  // namespace tiepoint

@@ -74,7 +74,7 @@ class Photo {
   /// by a power of two.
   Size quick_size(double pixels) const;
 
-  /// What the header says and where the pixels are; defined in io/vips.h.
+  /// What the header says and where the pixels are; defined in io/photo/source.h.
   struct Source;
   const Source& source() const { return *source_; }
 
@@ -114,5 +114,11 @@ PixelFormat common_format(std::span<const Photo> photos);
 
 /// The files of `folder` that have a photo's extension and are not hidden, in order of name.
 std::vector<Path> photos_in(const Path& folder);
+
+/// The files among `inputs`, with each folder replaced by its photos.
+std::vector<Path> list_photos(std::span<const Path> inputs);
+
+/// Opens `files` with no mask, one mask for all, or one for each. An empty path is no mask.
+std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks = {});
 
 }  // namespace tiepoint

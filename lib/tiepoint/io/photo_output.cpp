@@ -10,12 +10,12 @@
 #include <exception>
 #include <mutex>
 
-#include "tiepoint/io/vips.h"
+#include "tiepoint/io/photo/source.h"
 
 namespace tiepoint {
 namespace {
 
-using vips::VImage;
+using namespace libvips;
 
 enum class Codec { jpeg, png, tiff, webp, heic, avif };
 
@@ -59,21 +59,23 @@ class StripFeed {
   StripFeed(const PhotoOutput& output, int bits, const StripSource& source)
       : output_(output), bits_(bits), source_(source) {}
 
-  VImage image() {
-    VImage image(vips_image_new());
-    vips_image_init_fields(image.get_image(), output_.size.width, output_.size.height, channels(),
-                           bits_ == 8 ? VIPS_FORMAT_UCHAR : VIPS_FORMAT_USHORT, VIPS_CODING_NONE,
-                           interpretation(output_.format.channels, bits_), 72 / 25.4, 72 / 25.4);
-    if (vips_image_pipelinev(image.get_image(), VIPS_DEMAND_STYLE_FATSTRIP, nullptr) != 0 ||
-        vips_image_generate(image.get_image(), nullptr, generate, nullptr, this, nullptr) != 0) {
-      throw vips::VError();
-    }
-    image = image.copy();
-    image.set(VIPS_META_CONCURRENCY, 1);  // One worker asks for the rows in order.
+  Image image() {
+    const std::lock_guard lock(mutex_);
+    Image image = owned(LIBVIPS(image_new)());
+    LIBVIPS(image_init_fields)
+    (image.get(), output_.size.width, output_.size.height, channels(),
+     bits_ == 8 ? VIPS_FORMAT_UCHAR : VIPS_FORMAT_USHORT, VIPS_CODING_NONE,
+     interpretation(output_.format.channels, bits_), 72 / 25.4, 72 / 25.4);
+    check(LIBVIPS(image_pipelinev)(image.get(), VIPS_DEMAND_STYLE_FATSTRIP, nullptr));
+    check(LIBVIPS(image_generate)(image.get(), nullptr, generate, nullptr, this, nullptr));
+    image = made_by(LIBVIPS(copy), image);
+    // One worker asks for the rows in order.
+    LIBVIPS(image_set_int)(image.get(), VIPS_META_CONCURRENCY, 1);
     return image;
   }
 
-  void rethrow() const {
+  void rethrow() {
+    const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
   }
 
@@ -100,10 +102,11 @@ class StripFeed {
     if (area.top < first_row_) throw std::logic_error("the encoder asked for rows out of order");
     while (end_row_ < area.top + area.height) fetch();
 
+    cv::Mat rows = pixels_of(*region);
     auto strip = strips_.begin();
     for (int y = area.top, top = first_row_; y < area.top + area.height; ++y) {
       while (y >= top + strip->rows) top += (strip++)->rows;
-      std::memcpy(VIPS_REGION_ADDR(region, area.left, y), strip->ptr(y - top, area.left),
+      std::memcpy(rows.ptr(y - area.top), strip->ptr(y - top, area.left),
                   area.width * strip->elemSize());
     }
   }
@@ -139,12 +142,12 @@ std::string writable(const std::string& tag) {
 }
 
 /// Only tags that stay true of a new picture. libvips adds its size and upright orientation.
-void copy_tags(const Photo& photo, bool keep_location, VImage& image) {
-  const VImage original = photo.source().load();
+void copy_tags(const Photo& photo, bool keep_location, const Image& image) {
+  const Image original = photo.source().load();
   const auto copy = [&](std::initializer_list<const char*> names) {
     for (const char* name : names) {
-      if (original.get_typeof(name) != 0)
-        image.set(name, writable(original.get_string(name)).c_str());
+      const char* const tag = text_of(original, name);
+      if (tag != nullptr) LIBVIPS(image_set_string)(image.get(), name, writable(tag).c_str());
     }
   };
   copy({"exif-ifd0-Make", "exif-ifd0-Model", "exif-ifd0-Artist", "exif-ifd0-Copyright",
@@ -154,52 +157,50 @@ void copy_tags(const Photo& photo, bool keep_location, VImage& image) {
         "exif-ifd3-GPSLongitudeRef"});
 }
 
-void attach(VImage& image, const char* name, const std::string& bytes) {
-  if (!bytes.empty()) vips_image_set_blob_copy(image.get_image(), name, bytes.data(), bytes.size());
+void attach(const Image& image, const char* name, const std::string& bytes) {
+  if (!bytes.empty()) LIBVIPS(image_set_blob_copy)(image.get(), name, bytes.data(), bytes.size());
 }
 
-void save(const VImage& image, Codec codec, int quality, const vips::VTarget& target) {
-  vips::VOption* options = VImage::option();
+void save(const Image& image, Codec codec, int quality, VipsTarget* target) {
+  const auto with = [&](auto saver, auto... options) {
+    check(saver(image.get(), target, options..., nullptr));
+  };
   switch (codec) {
     case Codec::jpeg:
-      return image.jpegsave_target(
-          target, options->set("Q", quality)
-                      ->set("subsample_mode",
-                            quality > 95 ? VIPS_FOREIGN_SUBSAMPLE_OFF : VIPS_FOREIGN_SUBSAMPLE_ON));
+      return with(LIBVIPS(jpegsave_target), "Q", quality, "subsample_mode",
+                  quality > 95 ? VIPS_FOREIGN_SUBSAMPLE_OFF : VIPS_FOREIGN_SUBSAMPLE_ON);
     case Codec::png:  // Harder compression takes several times as long, for a tenth of the size.
-      return image.pngsave_target(
-          target, options->set("compression", 1)->set("filter", VIPS_FOREIGN_PNG_FILTER_UP));
-    case Codec::tiff:
-      return image.tiffsave_target(
-          target, options->set("bigtiff", VIPS_IMAGE_SIZEOF_IMAGE(image.get_image()) > 4e9));
+      return with(LIBVIPS(pngsave_target), "compression", 1, "filter", VIPS_FOREIGN_PNG_FILTER_UP);
+    case Codec::tiff: {
+      const double bytes = (image->BandFmt == VIPS_FORMAT_UCHAR ? 1.0 : 2.0) * image->Bands *
+                           image->Xsize * image->Ysize;
+      return with(LIBVIPS(tiffsave_target), "bigtiff", gboolean{bytes > 4e9});
+    }
     case Codec::webp:
-      return image.webpsave_target(target, options->set("Q", quality));
+      return with(LIBVIPS(webpsave_target), "Q", quality);
     case Codec::heic:
     case Codec::avif:
-      start_heif();
-      return image.heifsave_target(
-          target,
-          options->set("Q", quality)
-              ->set("bitdepth", 8)
-              ->set("compression", codec == Codec::heic ? VIPS_FOREIGN_HEIF_COMPRESSION_HEVC
-                                                        : VIPS_FOREIGN_HEIF_COMPRESSION_AV1));
+      load_heif();
+      return with(LIBVIPS(heifsave_target), "Q", quality, "bitdepth", 8, "compression",
+                  codec == Codec::heic ? VIPS_FOREIGN_HEIF_COMPRESSION_HEVC
+                                       : VIPS_FOREIGN_HEIF_COMPRESSION_AV1);
   }
 }
 
-void encode(const PhotoOutput& output, const StripSource& strips, const vips::VTarget& target) {
+void encode(const PhotoOutput& output, const StripSource& strips, VipsTarget* target) {
   output.options.validate();
   const FileType& type = file_type(output.path, output.size);
   StripFeed feed(output, std::min(output.format.bits, type.most_bits), strips);
   try {
-    VImage image = feed.image();
+    const Image image = feed.image();
     if (output.tags_from) copy_tags(*output.tags_from, output.options.keep_location, image);
     attach(image, VIPS_META_ICC_NAME, output.format.profile);
     attach(image, VIPS_META_XMP_NAME, output.xmp);
     save(image, type.codec, output.options.quality, target);
-  } catch (const vips::VError& error) {
-    const std::string cause = complaint(error);
+  } catch (const Error& error) {
     feed.rethrow();
-    throw FileError(output.path, fmt::format("cannot write it; is the disk full? ({})", cause));
+    throw FileError(output.path,
+                    fmt::format("cannot write it; is the disk full? ({})", error.what()));
   }
   feed.rethrow();
 }
@@ -236,9 +237,8 @@ void check_photo_output(const Path& path, std::span<const Path> inputs, Size siz
 }
 
 void write_photo(const PhotoOutput& output, const StripSource& strips) {
-  start_vips();
   OutputFile file(output.path);
-  encode(output, strips, vips::VTarget::new_to_descriptor(file.descriptor()));
+  encode(output, strips, owned(LIBVIPS(target_new_to_descriptor)(file.descriptor())).get());
   file.commit();
 }
 
@@ -248,15 +248,14 @@ void write_photo(const Path& path, const cv::Mat& pixels, const SaveOptions& opt
 
 std::string encode_photo(const cv::Mat& pixels, std::string_view extension,
                          const SaveOptions& options, const std::string& profile) {
-  start_vips();
-  const vips::VTarget target = vips::VTarget::new_to_memory();
+  const auto target = owned(LIBVIPS(target_new_to_memory)());
   PhotoOutput output = output_for(fmt::format("picture{}", extension), pixels, options);
   output.format.profile = profile;
   encode(
-      output, [&](int) { return pixels; }, target);
+      output, [&](int) { return pixels; }, target.get());
   VipsBlob* blob = nullptr;
-  g_object_get(target.get_target(), "blob", &blob, nullptr);
-  const std::unique_ptr<VipsArea, void (*)(VipsArea*)> bytes(VIPS_AREA(blob), vips_area_unref);
+  g_object_get(target.get(), "blob", &blob, nullptr);
+  const std::unique_ptr<VipsArea, void (*)(VipsArea*)> bytes(VIPS_AREA(blob), LIBVIPS(area_unref));
   return {static_cast<const char*>(bytes->data), bytes->length};
 }
 

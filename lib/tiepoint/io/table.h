@@ -11,7 +11,7 @@
 #include "tiepoint/core/points.h"
 #include "tiepoint/core/setting.h"
 #include "tiepoint/io/file.h"
-#include "tiepoint/io/table_layout.h"
+#include "tiepoint/io/table/layout.h"
 
 namespace tiepoint {
 

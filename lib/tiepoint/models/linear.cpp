@@ -164,20 +164,6 @@ void fill_residuals(const Rows& rows, const Flat& flat, int begin, int count, do
   }
 }
 
-std::pair<int, int> classify_rows(double* __restrict residuals, std::size_t count, double threshold,
-                                  std::uint8_t* __restrict inliers) {
-  int within = 0;
-  int missing = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const double size = std::abs(residuals[i]);
-    residuals[i] = size;
-    inliers[i] = size <= threshold;
-    within += size <= threshold;
-    missing += std::isnan(size);
-  }
-  return {within, missing};
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -186,7 +172,6 @@ namespace tiepoint {
 
 HWY_EXPORT(add_moments);
 HWY_EXPORT(fill_residuals);
-HWY_EXPORT(classify_rows);
 
 namespace {
 
@@ -264,12 +249,6 @@ void signed_residuals(const Rows& rows, const Flat& flat, std::span<double> out,
   Tasks(rows).run(threads, [&](int /*task*/, int begin, int count) {
     HWY_DYNAMIC_DISPATCH(fill_residuals)(rows, flat, begin, count, out.data());
   });
-}
-
-std::pair<int, int> classify(std::span<double> residuals, double threshold,
-                             std::span<std::uint8_t> inliers) {
-  return HWY_DYNAMIC_DISPATCH(classify_rows)(residuals.data(), residuals.size(), threshold,
-                                             inliers.data());
 }
 
 Axes::Axes(const Eigen::MatrixXd& covariance) {

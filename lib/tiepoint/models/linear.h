@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <limits>
 #include <span>
-#include <utility>
 
 #include "tiepoint/core/points.h"
 
@@ -79,11 +77,6 @@ Moments moments(const Rows& rows, const Flat& flat, const Weighting& weighting, 
 
 /// Fills `out` with the signed residual of each row; NaN for a row that is not finite.
 void signed_residuals(const Rows& rows, const Flat& flat, std::span<double> out, int threads = 1);
-
-/// Drops the signs of the residuals and marks those within `threshold`. Returns their number, and
-/// that of the residuals that are NaN.
-std::pair<int, int> classify(std::span<double> residuals, double threshold,
-                             std::span<std::uint8_t> inliers);
 
 /// The flat of least squares. For vertical distance it is found as a correction to the flat that
 /// the moments were taken about, so what the rows leave undetermined stays as it was.

@@ -13,12 +13,6 @@ using RowMajor3 = Eigen::Matrix<double, 3, 3, Eigen::RowMajor>;
 
 inline Eigen::Matrix3d matrix_at(const double* parameters) { return RowMajor3::Map(parameters); }
 
-inline Parameters parameters_of(const Eigen::Matrix3d& matrix) {
-  Parameters parameters(9);
-  RowMajor3::Map(parameters.data()) = matrix;
-  return parameters;
-}
-
 /// From a row-major rotation followed by a translation.
 inline Rigid rigid_at(const double* parameters) {
   return {matrix_at(parameters), Eigen::Vector3d::Map(parameters + 9)};

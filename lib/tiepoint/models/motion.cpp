@@ -81,8 +81,9 @@ struct Motion {
     std::array<Floats, 12> model = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     for (int i = 0; i < 9; ++i) model[i] = scale * rotation[i];
     Row<Floats> centre;
-    for (int c = 0; c < 6; ++c)
+    for (int c = 0; c < 6; ++c) {
       centre[c] = (sample[0][c] + sample[1][c] + sample[2][c]) * (1.0 / 3);
+    }
     const Vector3<Floats> gap = residual(model.data(), centre);
     for (int c = 0; c < 3; ++c) model[9 + c] = -gap[c];
     out.add(valid, model);

@@ -57,11 +57,10 @@ using SampleOf = std::array<RowOf<M, Lanes<typename M::Solver>>, M::kSampleSize>
 /// - `residual(parameters, row)`: its components. NaN or infinity rules the row out.
 /// - `jacobian(parameters, row)`: of each component, with respect to the leading parameters.
 /// - `solve(sample, solutions)`: adds the models through a sample, one sample to a lane, in lanes
-/// of
-///   `Solver` (float or double).
+///   of `Solver` (float or double).
 /// - `chart(parameters)`, only where a step is not simply added to the parameters: see `Chart`.
 /// - `ruled_out(parameters, row)`, optional: rows that are no inliers whatever their residual.
-/// Screening and refits skip this test.
+///   Screening and refits skip this test.
 /// - `depends(component, parameter)`, optional: false where the Jacobian is always zero.
 template <class M>
 concept Model = requires(const M model, const double* parameters, RowOf<M, double> row,
@@ -161,8 +160,9 @@ class VectorProblem final : public Problem {
 
     HWY_INLINE RowOf<M, Floats> load(int row) const {
       RowOf<M, Floats> values;
-      for (int index = 0; index < kColumns; ++index)
+      for (int index = 0; index < kColumns; ++index) {
         values[index] = Floats::load(columns[index] + row);
+      }
       return values;
     }
     HWY_INLINE Floats weight(int row) const { return Floats::load(weights + row); }
@@ -206,8 +206,9 @@ class VectorProblem final : public Problem {
       }
       if constexpr (N == 1) to[0] = Doubles::load(from);
       if constexpr (N == 2) hn::LoadInterleaved2(Doubles::Tag(), from, to[0].raw, to[1].raw);
-      if constexpr (N == 3)
+      if constexpr (N == 3) {
         hn::LoadInterleaved3(Doubles::Tag(), from, to[0].raw, to[1].raw, to[2].raw);
+      }
     }
 
     int count;
@@ -242,8 +243,9 @@ class VectorProblem final : public Problem {
       return hn::GatherIndex(Floats::Tag(), data().column(index), hn::LoadU(integers, rows));
     } else {
       double values[Doubles::kCount];
-      for (int lane = 0; lane < Doubles::kCount; ++lane)
+      for (int lane = 0; lane < Doubles::kCount; ++lane) {
         values[lane] = data().exact(rows[lane], index);
+      }
       return Doubles::load(values);
     }
   }

@@ -133,10 +133,11 @@ void Figure::dots(const PointsView<2>& points, std::string_view colour, std::str
         "\n",
         inside, escaped(colour), 2 * radius);
   }
-  if (!beyond.empty())
+  if (!beyond.empty()) {
     marks_ += fmt::format(R"(<path d="{}" fill="{}"/>)"
                           "\n",
                           beyond, escaped(colour));
+  }
   add_legend(fmt::format(R"(<circle cx="14" r="4" fill="{}"/>)", escaped(colour)), name);
 }
 
@@ -212,8 +213,9 @@ std::string Figure::axes() const {
 
 std::string to_svg(std::span<const Figure> charts) {
   double height = Figure::kHeight;
-  for (const Figure& figure : charts)
+  for (const Figure& figure : charts) {
     height = std::max(height, kBottom + 80 + figure.legend_end_.y());
+  }
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
       R"(font-family="sans-serif" font-size="12" fill="#222">)"

@@ -51,8 +51,9 @@ struct Scatter {
   Axis axis(int index, std::string label, double beside = 0) const {
     std::vector<double> kept;
     for (int i = 0; i < points.rows(); ++i) {
-      if (labels[i] != 0)
+      if (labels[i] != 0) {
         kept.insert(kept.end(), {points(i, index) - beside, points(i, index) + beside});
+      }
     }
     return {std::move(label),
             viewing_range({points.col(index).begin(), points.col(index).end()}, kept)};
@@ -138,8 +139,9 @@ Eigen::Matrix3d main_axes(const Matrix& points) {
   for (int c = 0; c < 3; ++c) {
     const Interval range = viewing_range({points.col(c).begin(), points.col(c).end()});
     centre[c] = (range.low + range.high) / 2;
-    for (int i = 0; i < points.rows(); ++i)
+    for (int i = 0; i < points.rows(); ++i) {
       weights[i] *= points(i, c) >= range.low && points(i, c) <= range.high;
+    }
   }
   const Moments bulk = moments({points}, {centre, Eigen::Vector3d::UnitZ()}, {weights});
   return Axes(bulk.covariance.topLeftCorner(3, 3)).directions;
@@ -177,11 +179,19 @@ std::string plot_cloud(const PointsView<Eigen::Dynamic>& points, const Planes& p
 
 void require_plottable(bool has_model, bool sizes_agree) {
   if (!has_model) throw std::invalid_argument("the fit has no model; plot it only if it is ok");
-  if (!sizes_agree)
+  if (!sizes_agree) {
     throw std::invalid_argument("give the rows that were fitted, and one name for each column");
+  }
 }
 
 }  // namespace
+
+void check_plot_output(const Path& path, std::span<const Path> inputs) {
+  if (!path.empty() && extension(path) != ".svg") {
+    throw FileError(path, "a plot's name must end in .svg");
+  }
+  check_output(path, inputs);
+}
 
 Colour label_colour(int label) {
   // The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -255,8 +265,9 @@ std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,
   for (const bool after : {false, true}) {
     const Rigid motion = after ? b_from_a : Rigid();
     Points<2> points(few_a.rows() + few_b.rows(), 2);
-    for (int i = 0; i < few_a.rows(); ++i)
+    for (int i = 0; i < few_a.rows(); ++i) {
       points.row(i) = view.transpose() * (motion * few_a.row(i));
+    }
     points.bottomRows(few_b.rows()) = few_b.lazyProduct(view);
     const auto axis = [&](int index, std::string label) {
       return Axis{std::move(label),

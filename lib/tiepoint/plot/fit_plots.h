@@ -26,6 +26,9 @@ std::string plot_planes(const PointsView<Eigen::Dynamic>& points, const Planes& 
 std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,
                               const Rigid& b_from_a);
 
+/// `check_output`, and that the name ends in .svg.
+void check_plot_output(const Path& path, std::span<const Path> inputs);
+
 /// Grey for label 0, and a different colour for each of the next ten.
 Colour label_colour(int label);
 

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "tiepoint/ransac/statistics.h"
+
 namespace tiepoint {
 namespace {
 
@@ -30,6 +32,11 @@ void RansacOptions::validate() const {
           "a count, or 0 for the estimator's own budget");
   require(min_trials >= 0 && (max_trials == 0 || min_trials <= max_trials), "min_trials",
           min_trials, "a count from 0 to max_trials");
+}
+
+std::optional<double> RansacOptions::given_threshold(int dimensions) const {
+  if (threshold || !sigma) return threshold;
+  return chi_squared_gate(*sigma, dimensions, alpha);
 }
 
 Settings settings(RansacOptions& options) {

@@ -31,6 +31,12 @@ struct RansacOptions {
 
   /// Throws `std::invalid_argument`, naming the value that is out of range.
   void validate() const;
+
+  /// The threshold that `threshold` or `sigma` sets, for residuals of so many dimensions.
+  std::optional<double> given_threshold(int dimensions) const;
+  /// Whether a search that needed no threshold must be repeated at the one it found: another score,
+  /// or a model straight from a sample, means nothing without one.
+  bool needs_threshold() const { return !refine || score != Score::msac; }
 };
 
 Settings settings(RansacOptions& options);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tiepoint/ransac/scale_free.cpp"
@@ -107,12 +109,16 @@ Rating ScaleFreeJudge::rate(std::span<const float> squared, const Dataset& /*dat
       merit = std::max(merit, surprise(counts[k], counts[k - 2], sample_size_,
                                        {level.threshold, 0.5, level.log_models}));
     }
-    if (merit > best.merit)
+    if (merit > best.merit) {
       best = {merit, level.threshold, merit >= kSignificant ? counts[k] : 0.0};
+    }
   }
   return best;
 }
 
+namespace {
+
+/// Expectation and maximisation. The background is measured just outside the inliers.
 Mixture estimate_mixture(std::span<const double> residuals, int dimensions, int freedoms,
                          double sigma, double least_sigma) {
   constexpr int kRounds = 60;
@@ -159,6 +165,30 @@ Mixture estimate_mixture(std::span<const double> residuals, int dimensions, int 
   }
   const double even_odds = std::sqrt(std::max(0.0, -2 * std::log(odds)));
   return {sigma, sigma * std::clamp(even_odds, least_reach, ball + 0.5)};
+}
+
+}  // namespace
+
+Mixture settle(const Settling& model, double sigma) {
+  constexpr int kRounds = 30;
+  std::vector<double> residuals(model.rows);
+  Mixture noise{sigma};
+  double before = -1;
+  for (int round = 0;; ++round) {
+    model.measure(residuals);
+    noise = estimate_mixture(residuals, model.dimensions, model.freedoms, noise.sigma,
+                             model.least_sigma());
+    noise.reach = model.threshold.value_or(noise.reach);
+    // The sum of their numbers tells one set of rows from another.
+    double signature = 0;
+    for (int row = 0; row < model.rows; ++row) {
+      signature += std::abs(residuals[row]) <= noise.reach ? row + 1 : 0;
+    }
+    if (signature == std::exchange(before, signature) || !model.refit || round == kRounds) {
+      return noise;
+    }
+    model.refit(residuals, noise.reach);
+  }
 }
 
 }  // namespace tiepoint

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "tiepoint/ransac/judge.h"
@@ -55,9 +57,24 @@ struct Mixture {
   double reach = 0;
 };
 
-/// Finds the noise of residuals with 1 or 3 `dimensions`, from a first guess, by expectation and
-/// maximisation. The background is measured just outside the inliers. Signs are ignored.
-Mixture estimate_mixture(std::span<const double> residuals, int dimensions, int freedoms,
-                         double sigma, double least_sigma);
+/// A model that is to be settled on its inliers. The calls work on the model as it stands.
+struct Settling {
+  int rows;
+  /// Of a residual: 1 or 3.
+  int dimensions;
+  int freedoms;
+  /// Takes the place of the mixture's reach.
+  std::optional<double> threshold;
+  /// Gives the residual of each row. Signs are ignored.
+  std::function<void(std::span<double>)> measure;
+  /// Noise below this is rounding.
+  std::function<double()> least_sigma;
+  /// Fits the model to the rows within reach. Empty if it is to stay as it is.
+  std::function<void(std::span<const double> residuals, double reach)> refit = {};
+};
+
+/// From a first guess of the noise, estimates it and refits to the rows within its reach in turn,
+/// until those stay the same.
+Mixture settle(const Settling& model, double sigma);
 
 }  // namespace tiepoint

@@ -12,6 +12,8 @@ namespace tiepoint {
 namespace {
 
 constexpr int kBatch = Problem::kBatch;
+/// Best-first sampling gives way to uniform sampling after this many trials.
+constexpr int kProgressiveTrials = 8192;
 
 /// Rows that share a vote are as likely to be drawn as any, and make good samples with other rows.
 /// Beyond this many to a vote, they are a crowd that would pass for a consensus.
@@ -106,6 +108,30 @@ class MissChance {
   double log_chance_ = 0;
 };
 
+/// Refits a model to its inliers for as long as that makes it clearly better.
+Hypothesis optimize_locally(const Problem& problem, const Judge& judge, Hypothesis hypothesis) {
+  constexpr int kRounds = 6;
+  const Dataset& data = problem.data();
+  const Problem::Shape& shape = problem.shape();
+
+  Residuals residuals(problem);
+  for (int round = 0; round < kRounds; ++round) {
+    const Rating before = hypothesis.rating;
+    // Two dozen values for each freedom settle the model well enough to compare it.
+    const double wanted = 24.0 * shape.freedoms / shape.dimensions / std::max(1.0, before.support);
+    const int rows = static_cast<int>(std::min(1.0, wanted) * data.size());
+    // Thin support, and residuals of one dimension, leave long, curved valleys in the loss.
+    const int steps = shape.dimensions == 1 || before.support < 3 * shape.freedoms ? 4 : 1;
+    Parameters model = hypothesis.model;
+    problem.refit(model, {.scale = before.threshold, .cutoff = 3 * before.threshold}, rows, steps);
+    const Rating after = judge.rate(residuals.update(model), data);
+    if (!(after.merit > before.merit)) break;
+    hypothesis = {std::move(model), after};
+    if (after.support < 1.05 * before.support) break;
+  }
+  return hypothesis;
+}
+
 class Search {
  public:
   Search(const Problem& problem, const Judge& judge, const SearchPlan& plan)
@@ -136,7 +162,7 @@ class Search {
   Rating rate(ParametersView model) { return judge_.rate(residuals_.update(model), data_); }
 
   bool progressive_left() const {
-    return !data_.ranking().empty() && result_.trials < plan_.progressive_trials;
+    return !data_.ranking().empty() && result_.trials < kProgressiveTrials;
   }
 
   /// One batch in four is uniform in any case, since the ranking may mislead.
@@ -241,8 +267,9 @@ class Search {
   bool best_rows_are_spent() {
     if (data_.ranking().empty() || result_.best.model.empty()) return false;
     if (miss_chance_.below(1 - plan_.confidence, best_residuals_.squared(),
-                           result_.best.rating.threshold))
+                           result_.best.rating.threshold)) {
       return true;
+    }
     if (result_.trials <= 4 * (adopted_at_ + plan_.check_trials)) return false;
     if (!follows_ranking_) follows_ranking_ = best_follows_ranking();
     return *follows_ranking_;
@@ -287,29 +314,6 @@ class Search {
 SearchResult search(const Problem& problem, const Judge& judge, const SearchPlan& plan,
                     ParametersView start) {
   return Search(problem, judge, plan).run(start);
-}
-
-Hypothesis optimize_locally(const Problem& problem, const Judge& judge, Hypothesis hypothesis) {
-  constexpr int kRounds = 6;
-  const Dataset& data = problem.data();
-  const Problem::Shape& shape = problem.shape();
-
-  Residuals residuals(problem);
-  for (int round = 0; round < kRounds; ++round) {
-    const Rating before = hypothesis.rating;
-    // Two dozen values for each freedom settle the model well enough to compare it.
-    const double wanted = 24.0 * shape.freedoms / shape.dimensions / std::max(1.0, before.support);
-    const int rows = static_cast<int>(std::min(1.0, wanted) * data.size());
-    // Thin support, and residuals of one dimension, leave long, curved valleys in the loss.
-    const int steps = shape.dimensions == 1 || before.support < 3 * shape.freedoms ? 4 : 1;
-    Parameters model = hypothesis.model;
-    problem.refit(model, {.scale = before.threshold, .cutoff = 3 * before.threshold}, rows, steps);
-    const Rating after = judge.rate(residuals.update(model), data);
-    if (!(after.merit > before.merit)) break;
-    hypothesis = {std::move(model), after};
-    if (after.support < 1.05 * before.support) break;
-  }
-  return hypothesis;
 }
 
 }  // namespace tiepoint

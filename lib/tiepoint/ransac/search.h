@@ -30,8 +30,6 @@ struct SearchPlan {
   bool optimize = true;
   /// Refit the best hypothesis of every batch, record or not, to climb out of a local optimum.
   bool restart = false;
-  /// Best-first sampling gives way to uniform sampling after this many trials.
-  int progressive_trials = 8192;
   /// Whether a model is more than chance. Only such a model cuts best-first sampling short.
   std::function<bool(const Hypothesis&, const Residuals&)> trusted = {};
   /// Told of each new best model, with the trials made and the trials that its support calls for.
@@ -49,8 +47,5 @@ struct SearchResult {
 /// The one sample-fit-score loop. A `start` is a model to beat. The dataset must hold a sample.
 SearchResult search(const Problem& problem, const Judge& judge, const SearchPlan& plan,
                     ParametersView start = {});
-
-/// Refits a model to its inliers for as long as that makes it clearly better.
-Hypothesis optimize_locally(const Problem& problem, const Judge& judge, Hypothesis hypothesis);
 
 }  // namespace tiepoint

@@ -48,7 +48,7 @@ struct Placement {
   Mesh mesh = {};
 
   Eigen::Vector2d centre() const { return {(size.width - 1) / 2.0, (size.height - 1) / 2.0}; }
-  double diagonal() const { return std::hypot(size.width, size.height); }
+  double diagonal() const { return size.diagonal(); }
   bool contains(const Eigen::Vector2d& pixel) const;
 
   Eigen::Vector3d ray(const Eigen::Vector2d& pixel) const;

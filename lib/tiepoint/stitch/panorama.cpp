@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
-#include "tiepoint/stitch/canvas.h"
-#include "tiepoint/stitch/collage.h"
+#include "tiepoint/stitch/compose/collage.h"
+#include "tiepoint/stitch/place/canvas.h"
 #include "tiepoint/stitch/stage.h"
 #include "tiepoint/stitch/stitch.h"
 
@@ -66,34 +66,6 @@ void Panorama::write_layers(const Path& folder, const Progress& progress) const 
 
 Path layer_path(const Path& folder, int index) {
   return folder / fmt::format("layer-{:04}.png", index + 1);
-}
-
-std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks) {
-  if (masks.size() > 1 && masks.size() != files.size()) {
-    throw std::invalid_argument(
-        fmt::format("there are {} masks for {} photos; give one for all, or one for each",
-                    masks.size(), files.size()));
-  }
-  std::vector<Photo> photos;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    photos.push_back(Photo::open(files[i], masks.empty() ? Path() : masks[i % masks.size()]));
-  }
-  return photos;
-}
-
-std::vector<Path> list_photos(std::span<const Path> inputs) {
-  std::vector<Path> files;
-  for (const Path& input : inputs) {
-    std::error_code ignored;  // Opening it as a photo will say what is wrong.
-    if (!std::filesystem::is_directory(input, ignored)) {
-      files.push_back(input);
-      continue;
-    }
-    const std::vector<Path> found = photos_in(input);
-    if (found.empty()) throw FileError(input, "there are no photos in this folder");
-    files.insert(files.end(), found.begin(), found.end());
-  }
-  return files;
 }
 
 }  // namespace tiepoint

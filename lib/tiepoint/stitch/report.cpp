@@ -5,7 +5,7 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "tiepoint/stitch/collage.h"
+#include "tiepoint/stitch/compose/collage.h"
 
 namespace tiepoint {
 namespace {

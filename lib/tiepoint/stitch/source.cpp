@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <opencv2/imgproc.hpp>
 
+#include "tiepoint/core/huge_pages.h"
 #include "tiepoint/stitch/stage.h"
 
 namespace tiepoint::stitching {
@@ -20,8 +21,9 @@ constexpr double kMostPreviewPixels = 70e3;
 void* map_temporary_file(std::size_t bytes) {
   std::error_code missing;
   const Path folder = std::filesystem::temp_directory_path(missing);
-  if (missing)
+  if (missing) {
     throw FileError("TMPDIR", "is not a folder; set it to one, or raise cache_megabytes");
+  }
   std::string name = folder / "tiepoint-XXXXXX";
   const int file = mkstemp(name.data());
   int error = errno;
@@ -42,17 +44,16 @@ void* map_temporary_file(std::size_t bytes) {
 void* map_memory(std::size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  madvise(start, bytes, MADV_HUGEPAGE);  // Faulting in small pages takes half as long as decoding.
-#endif
+  prefer_huge_pages(start, bytes);
   return start;
 }
 
 /// The least power of two that shrinks `size` to at most `most` pixels.
 int step_for(cv::Size size, double most) {
   int step = 1;
-  while (1.0 * (size / step).area() > most && std::min(size.width, size.height) >= 2 * step)
+  while (1.0 * (size / step).area() > most && std::min(size.width, size.height) >= 2 * step) {
     step *= 2;
+  }
   return step;
 }
 

@@ -7,11 +7,12 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "tiepoint/stitch/canvas.h"
-#include "tiepoint/stitch/collage.h"
-#include "tiepoint/stitch/graph.h"
-#include "tiepoint/stitch/layout.h"
-#include "tiepoint/stitch/local_warp.h"
+#include "tiepoint/stitch/compose/collage.h"
+#include "tiepoint/stitch/connect/graph.h"
+#include "tiepoint/stitch/place/canvas.h"
+#include "tiepoint/stitch/place/group.h"
+#include "tiepoint/stitch/place/level.h"
+#include "tiepoint/stitch/place/local_warp.h"
 
 namespace tiepoint {
 namespace {
@@ -25,98 +26,10 @@ std::vector<T> pick(std::span<const T> all, const std::vector<int>& indices) {
   return picked;
 }
 
-/// The photos of the group with the most different views. Copies of one view are a group only if
-/// there is nothing else.
-std::vector<int> main_group(int count, const std::vector<Link>& links) {
-  std::vector<Link> repeats;
-  std::ranges::copy_if(links, std::back_inserter(repeats), &Link::same_view);
-  const std::vector<int> view = groups(count, repeats);
-  const std::vector<int> group = groups(count, links);
-  std::vector<int> views(count);
-  for (int i = 0; i < count; ++i) views[group[i]] += view[i] == i ? 1 : 0;
-  const auto largest = std::ranges::max_element(views);
-  std::vector<int> members;
-  for (int i = 0; i < count; ++i) {
-    if (group[i] == largest - views.begin()) members.push_back(i);
-  }
-  return *largest > 1 || std::ssize(members) == count ? members : std::vector<int>();
-}
-
-/// The links among `members`, numbered by their positions there.
-std::vector<Link> links_among(const std::vector<int>& members, std::vector<Link> links) {
-  std::erase_if(links,
-                [&](const Link& link) { return !std::ranges::binary_search(members, link.a); });
-  for (Link& link : links) {
-    for (int* end : {&link.a, &link.b}) {
-      *end = static_cast<int>(std::ranges::lower_bound(members, *end) - members.begin());
-    }
-  }
-  return links;
-}
-
-/// The photos that could be placed together, and the links among them.
-struct Group {
-  std::vector<int> members;
-  std::vector<Link> links = {};
-  Layout layout = {};
-};
-
-/// Lays out the main group. If a link that it hangs on cannot be met, tries again without it.
-Group place(std::span<const Photo> photos, std::vector<Link>& links, const StitchOptions& options) {
-  while (true) {
-    Group group{main_group(static_cast<int>(photos.size()), links)};
-    if (group.members.empty()) return group;
-    std::vector<Size> sizes;
-    std::vector<std::optional<double>> focal_lengths;
-    for (const int i : group.members) {
-      sizes.push_back(photos[i].size());
-      focal_lengths.push_back(photos[i].focal_length());
-    }
-    std::vector<Link> among = links_among(group.members, links);
-    group.layout = lay_out(sizes, focal_lengths, among, options.motion, options.threads);
-    for (std::size_t k = 0; k < among.size(); ++k) {
-      if (group.layout.agrees[k]) {
-        group.links.push_back(std::move(among[k]));
-      } else {
-        std::erase_if(links, [&](const Link& link) {
-          return link.a == group.members[among[k].a] && link.b == group.members[among[k].b];
-        });
-      }
-    }
-    if (std::ranges::max(groups(static_cast<int>(sizes.size()), group.links)) == 0) return group;
-  }
-}
-
-std::vector<LeftOut> list_left_out(std::span<const Photo> photos, const std::vector<int>& members,
-                                   const std::vector<Link>& found, const std::vector<Link>& kept) {
-  const int count = static_cast<int>(photos.size());
-  const auto partner = [](int photo, const std::vector<Link>& links) -> std::optional<int> {
-    for (const Link& link : links) {
-      if (link.a == photo || link.b == photo) return link.a + link.b - photo;
-    }
-    return {};
-  };
-  std::vector<LeftOut> left_out;
-  for (int i = 0; i < count; ++i) {
-    if (std::ranges::binary_search(members, i)) continue;
-    std::string reason = "no overlap with another photo was found";
-    if (const auto other = partner(i, kept)) {
-      reason = fmt::format("it overlaps {}, but not the panorama", photos[*other].name());
-    } else if (const auto misfit = partner(i, found)) {
-      reason = fmt::format("it matches {}, but from too different a viewpoint to fit",
-                           photos[*misfit].name());
-    }
-    left_out.push_back({i, photos[i].name(), reason});
-  }
-  return left_out;
-}
-
 /// Names the doubtful links that the panorama hangs on.
 std::vector<std::string> doubts(const std::vector<Placement>& photos,
                                 const std::vector<Link>& links) {
-  std::vector<Link> sure;
-  std::ranges::remove_copy_if(links, std::back_inserter(sure), &Link::doubtful);
-  const std::vector<int> group = groups(static_cast<int>(photos.size()), sure);
+  const std::vector<int> group = groups(static_cast<int>(photos.size()), links, &Link::sure);
   std::vector<std::string> warnings;
   for (const Link& link : links) {
     if (group[link.a] == group[link.b]) continue;
@@ -144,11 +57,12 @@ bool judge(Panorama& panorama, std::size_t given, bool strict) {
 /// Adds the local warp to the photos, and says how well each link is met before and after.
 std::vector<Overlap> refine(std::vector<Placement>& photos, const std::vector<Link>& links,
                             const StitchOptions& options) {
-  const auto error = [&](const Link& link) { return link_errors(link, photos)[link.count() / 2]; };
   std::vector<Overlap> overlaps;
-  for (const Link& link : links) overlaps.push_back({link.a, link.b, link.matches, error(link)});
+  for (const Link& link : links) {
+    overlaps.push_back({link.a, link.b, link.matches, link_error(link, photos)});
+  }
   if (options.local_warp) absorb_parallax(photos, links, options.threads);
-  for (std::size_t k = 0; k < links.size(); ++k) overlaps[k].error = error(links[k]);
+  for (std::size_t k = 0; k < links.size(); ++k) overlaps[k].error = link_error(links[k], photos);
   return overlaps;
 }
 
@@ -237,11 +151,11 @@ Panorama stitch(std::span<const Photo> photos, const StitchOptions& given,
   Panorama panorama;
   panorama.format = common_format(photos);
   std::vector<Source> sources = decode(photos, panorama.format, options, progress);
-  const std::vector<Link> found = connect(sources, options, progress);
+  const std::vector<Link> links = connect(sources, options, progress);
   if (progress) progress("aligning", 0);
-  std::vector<Link> links = found;
+
   Group group = place(photos, links, options);
-  panorama.left_out = list_left_out(photos, group.members, found, links);
+  panorama.left_out = std::move(group.left_out);
   if (!judge(panorama, photos.size(), options.strict)) return panorama;
 
   Alignment& alignment = panorama.alignment;

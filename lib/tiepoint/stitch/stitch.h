@@ -65,7 +65,7 @@ struct Panorama {
   /// panorama, to the paths that `layer_path` gives. Makes the folder if need be.
   void write_layers(const Path& folder, const Progress& progress = {}) const;
 
-  /// How it is drawn; defined in collage.h.
+  /// How it is drawn; defined in compose/collage.h.
   std::shared_ptr<const stitching::Collage> collage = {};
   cv::Rect window = {};
   std::optional<Photo> first_photo = {};
@@ -80,12 +80,6 @@ Panorama stitch(std::span<const Photo> photos, const StitchOptions& options = {}
 /// are paired up by file name if all names agree, and otherwise by their order.
 Panorama stitch(std::span<const Photo> photos, const Alignment& alignment,
                 const StitchOptions& options = {}, const Progress& progress = {});
-
-/// The files among `inputs`, with each folder replaced by its photos.
-std::vector<Path> list_photos(std::span<const Path> inputs);
-
-/// Opens `files` with no mask, one mask for all, or one for each. An empty path is no mask.
-std::vector<Photo> open_photos(std::span<const Path> files, std::span<const Path> masks = {});
 
 /// Where `write_layers` puts the photo that was given at `index`.
 Path layer_path(const Path& folder, int index);

@@ -132,17 +132,26 @@ Dataset::Dataset(Side a, Side b, int input_rows, std::span<const double> quality
   if (!quality.empty()) ranking_ = best_first(quality, source_);
 
   allocate();
-  int index = 0;
-  for (const Side* side : {&a_, &b_}) {
-    for (int column = 0; column < side->columns; ++column) {
-      std::ranges::transform(source_, writable(index++),
-                             [values = side->values + column, step = std::ptrdiff_t{side->columns},
-                              centre = side->centre[column], scale = side->scale](int row) {
-                               return static_cast<float>((values[row * step] - centre) * scale);
-                             });
+  store(a_, 0);
+  store(b_, a_.columns);
+  std::fill_n(writable(a_.columns + b_.columns), size(), 1.0F);
+}
+
+/// Two columns at a time, which share a vector and a cache line.
+void Dataset::store(const Side& side, int first_column) {
+  const std::ptrdiff_t step = side.columns;
+  const double scale = side.scale;
+  for (int column = 0; column < side.columns && size() > 0; column += 2) {
+    const int next = std::min(column + 1, side.columns - 1);
+    const double* const from[] = {side.values + column, side.values + next};
+    const double centre[] = {side.centre[column], side.centre[next]};
+    float* const to[] = {writable(first_column + column), writable(first_column + next)};
+    for (int stored = 0; const int row : source_) {
+      for (int k = 0; k < 2; ++k)
+        to[k][stored] = static_cast<float>((from[k][row * step] - centre[k]) * scale);
+      ++stored;
     }
   }
-  std::fill_n(writable(index), size(), 1.0F);
 }
 
 bool Dataset::finite(int input_row) const {
@@ -159,13 +168,19 @@ void Dataset::pick_rows(int capacity) {
   int step = std::max(1, static_cast<int>(0.6180339887 * input_rows_));
   while (input_rows_ > 0 && std::gcd(step, input_rows_) != 1) ++step;
   source_.resize(std::min(capacity, input_rows_ - skipped_));
-  const int back = input_rows_ - step;
-  const bool complete = skipped_ == 0;
+  const auto after = [rows = input_rows_](int row, int by) {
+    return row + (row < rows - by ? by : by - rows);
+  };
+  // Without gaps, each row follows from an earlier one than the last, which vectorises.
+  constexpr int kLag = 16;
+  const int one_by_one = skipped_ > 0 ? size() : std::min(kLag, size());
   int row = 0;
-  for (auto stored = source_.begin(); stored != source_.end();) {
-    if (complete || finite(row)) *stored++ = row;
-    row += row < back ? step : -back;
+  for (int stored = 0; stored < one_by_one; row = after(row, step)) {
+    if (skipped_ == 0 || finite(row)) source_[stored++] = row;
   }
+  int* const source = source_.data();
+  for (int stored = one_by_one, end = size(); stored < end; ++stored)
+    source[stored] = after(source[stored - kLag], row);
 }
 
 void Dataset::allocate() {

@@ -79,6 +79,7 @@ class Dataset {
 
   void pick_rows(int capacity);
   void allocate();
+  void store(const Side& side, int first_column);
   float* writable(int index) { return storage_.get() + std::ptrdiff_t{index} * stride_; }
 
   Side a_;

@@ -12,6 +12,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <type_traits>
 
 HWY_BEFORE_NAMESPACE();
@@ -112,6 +113,32 @@ HWY_INLINE T select(bool condition, const T& yes, const T& no) {
 template <class S>
 HWY_INLINE Lanes<S> only(Mask<S> condition, std::type_identity_t<Lanes<S>> value) {
   return hn::IfThenElseZero(condition.raw, value.raw);
+}
+
+/// For each mask of `Count` lanes, the numbers of those that are set.
+template <class Index, int Count>
+constexpr auto kSetLanes = [] {
+  std::array<std::array<Index, Count>, 1 << Count> table = {};
+  for (int mask = 0; mask < 1 << Count; ++mask) {
+    for (int lane = 0, next = 0; lane < Count; ++lane) {
+      if (mask >> lane & 1) table[mask][next++] = lane;
+    }
+  }
+  return table;
+}();
+
+/// The lanes where the condition holds, moved to the front.
+template <class S>
+HWY_INLINE Lanes<S> packed(Mask<S> condition, Lanes<S> value) {
+  if constexpr (Lanes<S>::kCount > 8) {
+    return hn::Compress(value.raw, condition.raw);
+  } else {  // Here Highway 1.0's own copies its table to the stack at each call.
+    const typename Lanes<S>::Tag tag;
+    std::uint8_t bits[8];
+    hn::StoreMaskBits(tag, condition.raw, bits);
+    const auto& lanes = kSetLanes<hwy::MakeSigned<S>, Lanes<S>::kCount>[bits[0]];
+    return hn::TableLookupLanes(value.raw, hn::SetTableIndices(tag, lanes.data()));
+  }
 }
 
 template <class T>

@@ -13,7 +13,7 @@ struct Rigid {
     return rotation * point + translation;
   }
   /// a_from_b. Its translation is where b's origin, such as a camera's centre, lies in a.
-  Rigid inverse() const { return {rotation.transpose(), -(rotation.transpose() * translation)}; }
+  Rigid inverse() const;
 };
 
 }  // namespace tiepoint

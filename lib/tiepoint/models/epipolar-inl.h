@@ -15,12 +15,32 @@
 HWY_BEFORE_NAMESPACE();
 namespace tiepoint::HWY_NAMESPACE {
 
+template <class T>
+HWY_INLINE std::array<Vector3<T>, 3> columns_of(const std::array<T, 9>& m) {
+  return {{{m[0], m[3], m[6]}, {m[1], m[4], m[7]}, {m[2], m[5], m[8]}}};
+}
+
+/// The cofactors of a matrix: the gradient of its determinant.
+template <class T>
+HWY_INLINE std::array<T, 9> cofactors(const std::array<T, 9>& m) {
+  const auto c = columns_of(m);
+  const std::array r = {cross(c[1], c[2]), cross(c[2], c[0]), cross(c[0], c[1])};
+  return {r[0][0], r[1][0], r[2][0], r[0][1], r[1][1], r[2][1], r[0][2], r[1][2], r[2][2]};
+}
+
+/// [t]× m.
+template <class T>
+HWY_INLINE std::array<T, 9> crossed(const Vector3<T>& t, const std::array<T, 9>& m) {
+  const auto c = columns_of(m);
+  const std::array r = {cross(t, c[0]), cross(t, c[1]), cross(t, c[2])};
+  return {r[0][0], r[1][0], r[2][0], r[0][1], r[1][1], r[2][1], r[0][2], r[1][2], r[2][2]};
+}
+
 /// The signed Sampson distance under the leading 3x3 matrix.
 struct Epipolar {
   static constexpr int kColumnsA = 2;
   static constexpr int kColumnsB = 2;
-  using Solver = double;
-  using Doubles = Lanes<double>;
+
   template <class T>
   using Row = std::array<T, 4>;
 
@@ -67,50 +87,33 @@ struct Epipolar {
     }
     return result;
   }
-
-  static HWY_INLINE std::array<Vector3<Doubles>, 3> columns_of(const std::array<Doubles, 9>& m) {
-    return {{{m[0], m[3], m[6]}, {m[1], m[4], m[7]}, {m[2], m[5], m[8]}}};
-  }
-
-  /// The cofactors of a matrix: the gradient of its determinant.
-  static HWY_INLINE std::array<Doubles, 9> cofactors(const std::array<Doubles, 9>& m) {
-    const auto c = columns_of(m);
-    const std::array r = {cross(c[1], c[2]), cross(c[2], c[0]), cross(c[0], c[1])};
-    return {r[0][0], r[1][0], r[2][0], r[0][1], r[1][1], r[2][1], r[0][2], r[1][2], r[2][2]};
-  }
-
-  /// [t]× m.
-  static HWY_INLINE std::array<Doubles, 9> crossed(const Vector3<Doubles>& t,
-                                                   const std::array<Doubles, 9>& m) {
-    const auto c = columns_of(m);
-    const std::array r = {cross(t, c[0]), cross(t, c[1]), cross(t, c[2])};
-    return {r[0][0], r[1][0], r[2][0], r[0][1], r[1][1], r[2][1], r[0][2], r[1][2], r[2][2]};
-  }
 };
 
 struct Fundamental : Epipolar {
   static constexpr int kParameters = 9;
   static constexpr int kSampleSize = 7;
   static constexpr int kFreedoms = 7;
+  using Solver = float;
+  using Floats = Lanes<float>;
 
-  HWY_INLINE void solve(const std::array<Row<Doubles>, 7>& sample, Solutions<double>& out) const {
+  HWY_INLINE void solve(const std::array<Row<Floats>, 7>& sample, Solutions<float>& out) const {
     const auto [p, q] = epipolar_null_space(sample);
     const auto of_p = cofactors(p);
     const auto of_q = cofactors(q);
-    RealRoots<double, 3> roots(
+    RealRoots<float, 3> roots(
         {dot(of_p, p) * (1.0 / 3), dot(of_p, q), dot(of_q, p), dot(of_q, q) * (1.0 / 3)});
-    Doubles root = 0;
-    for (Mask<double> found = roots.next(root); found.any(); found = roots.next(root)) {
+    Floats root = 0;
+    for (Mask<float> found = roots.next(root); found.any(); found = roots.next(root)) {
       const auto f = normalized(add_scaled(p, root, q));
       out.add(found & oriented(f, sample), f);
     }
   }
 
   /// Real points all have their epipolar lines the same way round (Chum, Werner and Matas 2004).
-  static HWY_INLINE Mask<double> oriented(const std::array<Doubles, 9>& f,
-                                          const std::array<Row<Doubles>, 7>& sample) {
-    const Vector3<Doubles> epipole = FivePoint::null_vector(columns_of(f));
-    Doubles positive = 0;
+  static HWY_INLINE Mask<float> oriented(const std::array<Floats, 9>& f,
+                                         const std::array<Row<Floats>, 7>& sample) {
+    const Vector3<Floats> epipole = null_vector(columns_of(f));
+    Floats positive = 0;
     for (const auto& [x, y, u, v] : sample) {
       positive += only(dot(cross(epipole, {u, v, 1}), apply(f.data(), x, y)) > 0, 1);
     }
@@ -124,19 +127,21 @@ struct PlaneAndParallax : Epipolar {
   static constexpr int kParameters = 9;
   static constexpr int kSampleSize = 2;
   static constexpr int kFreedoms = 7;
+  using Solver = float;
+  using Floats = Lanes<float>;
 
   std::array<double, 9> plane;
 
   /// Each match and its image under the plane span a line through the epipole.
-  HWY_INLINE void solve(const std::array<Row<Doubles>, 2>& sample, Solutions<double>& out) const {
-    std::array<Doubles, 9> h;
+  HWY_INLINE void solve(const std::array<Row<Floats>, 2>& sample, Solutions<float>& out) const {
+    std::array<Floats, 9> h;
     for (int i = 0; i < 9; ++i) h[i] = plane[i];
-    std::array<Vector3<Doubles>, 2> lines;
+    std::array<Vector3<Floats>, 2> lines;
     for (int i = 0; i < 2; ++i) {
       const auto& [x, y, u, v] = sample[i];
       lines[i] = cross(apply(h.data(), x, y), {u, v, 1});
     }
-    out.add(Doubles(0) < 1, normalized(crossed(cross(lines[0], lines[1]), h)));
+    out.add(Floats(0) < 1, normalized(crossed(cross(lines[0], lines[1]), h)));
   }
 
   Chart chart(ParametersView origin) const { return rank_two_chart(origin); }
@@ -146,6 +151,8 @@ struct Essential : Epipolar {
   static constexpr int kParameters = 21;
   static constexpr int kSampleSize = 5;
   static constexpr int kFreedoms = 5;
+  using Solver = double;
+  using Doubles = Lanes<double>;
 
   double slack = 0;
 
@@ -179,7 +186,7 @@ struct Essential : Epipolar {
     std::array<Doubles, 9> e;
     for (Mask<double> found = solver.next(e); found.any(); found = solver.next(e)) {
       e = scaled(e, sqrt(2 / dot(e, e)));
-      const Vector3<Doubles> t = normalized(FivePoint::null_vector(columns_of(e)));
+      const Vector3<Doubles> t = normalized(null_vector(columns_of(e)));
       const auto symmetric = cofactors(e);
       const auto skew = crossed(t, e);
 #pragma GCC unroll 1

@@ -63,17 +63,6 @@ class FivePoint {
     return found;
   }
 
-  /// A normal of three vectors in a plane: the longest of their cross products.
-  static HWY_INLINE Vector3<T> null_vector(const std::array<Vector3<T>, 3>& vectors) {
-    Vector3<T> best = cross(vectors[0], vectors[1]);
-    for (int i = 0; i < 2; ++i) {
-      const Vector3<T> other = cross(vectors[i], vectors[2]);
-      const Mask<double> longer = dot(other, other) > dot(best, best);
-      for (int j = 0; j < 3; ++j) best[j] = select(longer, other[j], best[j]);
-    }
-    return best;
-  }
-
  private:
   // Monomials are x, y, z, 1; then x², xy, xz, x, y², yz, y, z², z, 1; then, in Nistér's order,
   // x³, y³, x²y, xy², x²z, x², y²z, y², xyz, xy, xz², xz, x, yz², yz, y, z³, z², z, 1.

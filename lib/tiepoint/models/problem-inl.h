@@ -265,45 +265,50 @@ class VectorProblem final : public Problem {
     minimize(objective, model, steps, tolerance);
   }
 
-  template <class Rows>
-  HWY_NOINLINE void linearize(ParametersView model, Loss loss, const Rows rows, bool cost_only,
-                              NormalEquations& sums) const {
-    using T = Lanes<typename Rows::Scalar>;
-    const auto parameters = broadcast<typename Rows::Scalar>(model);
-    const T limit = loss.cutoff * loss.cutoff;
-    const T per_scale = 1 / (loss.scale * loss.scale);
-    T cost = 0;
-    T total_weight = 0;
-    T total_damping = 0;
-    T gradient[kVariables];
-    T hessian[kVariables][kVariables];
-#pragma GCC unroll 12
-    for (int i = 0; i < kVariables; ++i) {
-      gradient[i] = 0;
-#pragma GCC unroll 12
-      for (int j = 0; j <= i; ++j) hessian[i][j] = 0;
-    }
-    for (int row = 0; row < rows.count; row += T::kCount) {
-      const auto values = rows.load(row);
-      auto residual = model_.residual(parameters.data(), values);
+  /// The rows of a run that lie inside a loss's cutoff, side by side. Only they have a gradient.
+  template <class Scalar>
+  struct PackedRows {
+    using T = Lanes<Scalar>;
+    static constexpr int kCapacity = 256;
 
-      const T distance = dot(residual, residual);
-      const auto inside = distance < limit;
-      const T squared = select(inside, distance, limit);
-      const T damping = 1 / (1 + squared * per_scale);
-      const T vote = rows.weight(row) * damping;
-      const T weight = only(inside, vote * damping);
-      cost += vote * squared;
-      if (cost_only) continue;
-      auto jacobian = model_.jacobian(parameters.data(), values);
-      total_weight += weight;
-      total_damping += weight * damping;
-#pragma GCC unroll 3
-      for (int c = 0; c < kDimensions; ++c) {
-        residual[c] = only(inside, residual[c]);
+    HWY_INLINE void add(Mask<Scalar> inside, const RowOf<M, T>& row, T weight) {
+      for (int index = 0; index < kColumns; ++index)
+        packed(inside, row[index]).store(&columns[index][count]);
+      packed(inside, weight).store(&weights[count]);
+      count += inside.count();
+    }
+
+    /// Fills the last vector with copies of the first row that have no weight.
+    HWY_INLINE void pad() {
+      if (count == 0) return;
+      for (auto& column : columns) T(column[0]).store(&column[count]);
+      T(0.0).store(&weights[count]);
+    }
+
+    HWY_INLINE RowOf<M, T> load(int row) const {
+      RowOf<M, T> values;
+      for (int index = 0; index < kColumns; ++index) values[index] = T::load(&columns[index][row]);
+      return values;
+    }
+
+    int count = 0;
+    Scalar columns[kColumns][kCapacity + T::kCount];
+    Scalar weights[kCapacity + T::kCount];
+  };
+
+  /// JᵀWr and the lower triangle of JᵀWJ, lane by lane.
+  template <class T>
+  struct Products {
+    HWY_INLINE Products() {
 #pragma GCC unroll 12
-        for (int i = 0; i < kVariables; ++i) jacobian[c][i] = only(inside, jacobian[c][i]);
+      for (int i = 0; i < kVariables; ++i) {
+        gradient[i] = 0;
+#pragma GCC unroll 12
+        for (int j = 0; j <= i; ++j) hessian[i][j] = 0;
       }
+    }
+
+    HWY_INLINE void add(T weight, const auto& residual, const auto& jacobian) {
 #pragma GCC unroll 12
       for (int i = 0; i < kVariables; ++i) {
 #pragma GCC unroll 3
@@ -318,21 +323,66 @@ class VectorProblem final : public Problem {
         }
       }
     }
+
+    HWY_INLINE void write(double curvature, NormalEquations& sums) const {
+#pragma GCC unroll 12
+      for (int i = 0; i < kVariables; ++i) {
+        sums.gradient[i] = gradient[i].sum();
+#pragma GCC unroll 12
+        for (int j = 0; j <= i; ++j) {
+          sums.hessian[i][j] = sums.hessian[j][i] = curvature * hessian[i][j].sum();
+        }
+      }
+    }
+
+    T gradient[kVariables];
+    T hessian[kVariables][kVariables];
+  };
+
+  template <class Rows>
+  HWY_NOINLINE void linearize(ParametersView model, Loss loss, const Rows rows, bool cost_only,
+                              NormalEquations& sums) const {
+    using Scalar = typename Rows::Scalar;
+    using T = Lanes<Scalar>;
+    const auto parameters = broadcast<Scalar>(model);
+    const M local = model_;
+    const T limit = loss.cutoff * loss.cutoff;
+    const T per_scale = 1 / (loss.scale * loss.scale);
+    T cost = 0;
+    T total_weight = 0;
+    T total_damping = 0;
+    Products<T> products;
+    for (int first = 0; first < rows.count; first += PackedRows<Scalar>::kCapacity) {
+      PackedRows<Scalar> kept;
+      const int end = first + std::min(PackedRows<Scalar>::kCapacity, rows.count - first);
+      for (int row = first; row < end; row += T::kCount) {
+        const auto values = rows.load(row);
+        const auto residual = local.residual(parameters.data(), values);
+        const T distance = dot(residual, residual);
+        const auto inside = distance < limit;
+        const T squared = select(inside, distance, limit);
+        const T damping = 1 / (1 + squared * per_scale);
+        const T vote = rows.weight(row) * damping;
+        cost += vote * squared;
+        if (cost_only) continue;
+        const T weight = only(inside, vote * damping);
+        total_weight += weight;
+        total_damping += weight * damping;
+        kept.add(inside, values, weight);
+      }
+      kept.pad();
+      for (int row = 0; row < kept.count; row += T::kCount) {
+        const auto values = kept.load(row);
+        products.add(T::load(&kept.weights[row]), local.residual(parameters.data(), values),
+                     local.jacobian(parameters.data(), values));
+      }
+    }
     sums.cost = cost.sum();
     if (cost_only) return;
     // Reweighting overstates the curvature of a robust loss and so creeps. Scaling the Hessian to
     // the mean true curvature gives steps close to Newton's.
     const double flattening = 1 - total_damping.sum() / std::max<double>(total_weight.sum(), 1e-30);
-    const double curvature = std::max(0.6, 1 - 4 * flattening / kDimensions);
-
-#pragma GCC unroll 12
-    for (int i = 0; i < kVariables; ++i) {
-      sums.gradient[i] = gradient[i].sum();
-#pragma GCC unroll 12
-      for (int j = 0; j <= i; ++j) {
-        sums.hessian[i][j] = sums.hessian[j][i] = curvature * hessian[i][j].sum();
-      }
-    }
+    products.write(std::max(0.6, 1 - 4 * flattening / kDimensions), sums);
   }
 
   M model_;

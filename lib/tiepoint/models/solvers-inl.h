@@ -35,6 +35,18 @@ HWY_INLINE std::array<T, 9> rotation_between(const Vector3<T>& a1, const Vector3
   return rotation;
 }
 
+/// A normal of three vectors in a plane: the longest of their cross products.
+template <class T>
+HWY_INLINE Vector3<T> null_vector(const std::array<Vector3<T>, 3>& vectors) {
+  Vector3<T> best = cross(vectors[0], vectors[1]);
+  for (int i = 0; i < 2; ++i) {
+    const Vector3<T> other = cross(vectors[i], vectors[2]);
+    const auto longer = dot(other, other) > dot(best, best);
+    for (int j = 0; j < 3; ++j) best[j] = select(longer, other[j], best[j]);
+  }
+  return best;
+}
+
 /// Reflects entries `first` onwards of `x` in the plane whose normal has squared length 2.
 template <class T, std::size_t N>
 HWY_INLINE void reflect(const std::array<T, N>& normal, int first, std::array<T, N>& x) {

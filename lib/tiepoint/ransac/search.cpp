@@ -211,11 +211,11 @@ class Search {
   }
 
   void adopt(Hypothesis hypothesis) {
+    if (hypothesis.rating.support > 1.2 * result_.best.rating.support) gained_at_ = result_.trials;
     result_.best = std::move(hypothesis);
     best_residuals_.update(result_.best.model);
     trusted_.reset();
     follows_ranking_.reset();
-    adopted_at_ = result_.trials;
     miss_chance_.restart();
     const double threshold = result_.best.rating.threshold;
     const double inliers = uncrowded_within(best_residuals_.squared(), data_, threshold);
@@ -270,7 +270,7 @@ class Search {
                            result_.best.rating.threshold)) {
       return true;
     }
-    if (result_.trials <= 4 * (adopted_at_ + plan_.check_trials)) return false;
+    if (result_.trials <= 4 * (gained_at_ + plan_.check_trials)) return false;
     if (!follows_ranking_) follows_ranking_ = best_follows_ranking();
     return *follows_ranking_;
   }
@@ -302,7 +302,8 @@ class Search {
   double required_ = trials_for(plan_.fewest_inliers);
   double required_for_sought_ = trials_for(plan_.fewest_sought);
   int uniform_trials_ = 0;
-  int adopted_at_ = 0;
+  /// The trials made when the best support last grew by much.
+  int gained_at_ = 0;
   double check_trials_ = 0;
   std::optional<bool> trusted_;
   std::optional<bool> follows_ranking_;

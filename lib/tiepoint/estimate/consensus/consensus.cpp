@@ -133,8 +133,10 @@ Finding Consensus::sharpen(Finding fit, double threshold) const {
         Residuals(*problem_, fit.model).rows(8 * fit.threshold, kEnoughRows);
     const double before = rate(fit.model, tight).merit;
     fit = restart(std::move(fit), near, tight, kTrials, round);
-    // Noisy matches have more local optima, and are worth every round.
-    const bool noisy = fit.noise.core > 0.45 * threshold && on_lines();
+    // Noisy matches have more local optima, and are worth every round, unless the noise is plain
+    // Gaussian and so holds no near misses.
+    const bool noisy =
+        on_lines() && fit.noise.core > 0.45 * threshold && fit.noise.sigma > 1.1 * fit.noise.core;
     if (!noisy && rate(fit.model, tight).merit < 1.01 * before) break;
   }
   return fit;

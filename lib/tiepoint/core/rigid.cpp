@@ -1,0 +1,9 @@
+#include "tiepoint/core/rigid.h"
+
+namespace tiepoint {
+
+Rigid Rigid::inverse() const {
+  return {rotation.transpose(), -(rotation.transpose() * translation)};
+}
+
+}  // namespace tiepoint

@@ -7,6 +7,7 @@ find_package(tomlplusplus REQUIRED)
 add_executable(tiepoint_app)
 tiepoint_target(tiepoint_app)
 tiepoint_sources(tiepoint_app .)
+tiepoint_precompile(tiepoint_app <nlohmann/json.hpp> <opencv2/core/mat.hpp>)
 target_compile_definitions(tiepoint_app PRIVATE TIEPOINT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tiepoint_app PRIVATE
   tiepoint::tiepoint CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json opencv_calib3d

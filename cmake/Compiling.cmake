@@ -20,3 +20,9 @@ function(tiepoint_sources target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   target_sources(${target} PRIVATE ${sources})
 endfunction()
+
+# Parses once what nearly every file of `target` includes, and any more headers that are given.
+function(tiepoint_precompile target)
+  target_precompile_headers(${target} PRIVATE <Eigen/Core> <fmt/format.h> <algorithm> <filesystem>
+    <functional> <memory> <optional> <span> <variant> ${ARGN})
+endfunction()

@@ -10,6 +10,11 @@ target_include_directories(tiepoint_estimators PUBLIC
 target_link_libraries(tiepoint_estimators
   PUBLIC Eigen3::Eigen hwy::hwy Threads::Threads
   PRIVATE Boost::headers Ceres::ceres fmt::fmt)
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER) # A compiler cache cannot share what uses a precompiled header.
+  tiepoint_precompile(tiepoint_estimators)
+  set_source_files_properties(tiepoint/refine/least_squares.cpp PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON) # It configures Eigen.
+endif()
 
 if(TIEPOINT_ESTIMATORS_ONLY)
   return()
@@ -31,3 +36,6 @@ target_link_libraries(tiepoint
   PRIVATE Boost::headers nlohmann_json::nlohmann_json
           Ceres::ceres fmt::fmt PkgConfig::GLIB PkgConfig::LZF
           opencv_imgproc opencv_features2d)
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  tiepoint_precompile(tiepoint <opencv2/imgproc.hpp>)
+endif()

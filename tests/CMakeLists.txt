@@ -12,6 +12,11 @@ function(tiepoint_tests room)
   target_compile_options(${room}_tests PRIVATE -O1) # Halves the time to compile.
   target_link_libraries(${room}_tests PRIVATE GTest::gmock_main fmt::fmt ${ARGN})
   add_test(NAME ${room} COMMAND ${room}_tests)
+  if(room STREQUAL "core")
+    tiepoint_precompile(core_tests <gmock/gmock.h> <Eigen/Geometry>)
+  else()
+    target_precompile_headers(${room}_tests REUSE_FROM core_tests)
+  endif()
 endfunction()
 
 tiepoint_tests(core tiepoint::estimators)

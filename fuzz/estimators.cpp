@@ -96,8 +96,9 @@ void run(Choices& input) {
           [](const auto& plane) { return plane.normal.allFinite(); });
   }
   if (kind == 8) {
-    const Eigen::VectorXd y = b.col(1);
-    check(fit_regression(p, {y.data(), static_cast<std::size_t>(rows)}, {options}), rows,
+    std::vector<double> y;
+    for (int row = 0; row < rows; ++row) y.push_back(b(row, 1));
+    check(fit_regression(p, y, {options}), rows,
           [](const auto& fit) { return fit.coefficients.allFinite(); });
   }
 }

@@ -9,7 +9,8 @@ function(tiepoint_tests room)
   tiepoint_sources(${room}_tests ${room})
   target_include_directories(${room}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${room}_tests PRIVATE TIEPOINT_ASSETS="${PROJECT_SOURCE_DIR}/assets")
-  target_compile_options(${room}_tests PRIVATE -O1) # Halves the time to compile.
+  # -O1 halves the time to compile. All need -pthread or none, to share one precompiled header.
+  target_compile_options(${room}_tests PRIVATE -O1 -pthread)
   target_link_libraries(${room}_tests PRIVATE GTest::gmock_main fmt::fmt ${ARGN})
   add_test(NAME ${room} COMMAND ${room}_tests)
   if(room STREQUAL "core")

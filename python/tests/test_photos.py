@@ -1,6 +1,8 @@
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +87,13 @@ def test_a_folder_is_matched_around_a_broken_file(tmp_path):
     found = pickle.loads(pickle.dumps(tiepoint.match_all(tmp_path)))
     assert list(found.pairs) == [(1, 2)] and "a.jpg" in found.left_out[0]
     assert np.array_equal(found.pairs[1, 2].b, tiepoint.match(*BOXES).b)
+
+
+def test_libvips_is_loaded_only_with_the_first_photo():
+    script = (
+        "import sys, tiepoint\n"
+        "def loaded(): return 'libvips' in open('/proc/self/maps').read()\n"
+        "assert not loaded()\n"
+        "assert tiepoint.match(*sys.argv[1:]).ok and loaded()\n"
+    )
+    subprocess.run([sys.executable, "-c", script, *BOXES], check=True)

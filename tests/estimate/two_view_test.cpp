@@ -119,6 +119,23 @@ TEST(Homography, DoesNotSettleForPartOfAModelWhereQualityIsNoHelp) {
   }
 }
 
+TEST(Fundamental, SevenExactMatchesGiveDoublePrecision) {
+  int solved = 0;
+  for (int seed = 0; seed < 100; ++seed) {
+    const Views views(seed, {.inliers = 20});
+    const auto found = find_fundamental(views.a.topRows(7), views.b.topRows(7));
+    if (!found.ok()) continue;  // Most sets allow three matrices.
+    ++solved;
+    for (int row = 0; row < 20; ++row) {
+      const Eigen::Vector3d line = *found.model * views.a.row(row).transpose().homogeneous();
+      EXPECT_NEAR(line.dot(views.b.row(row).transpose().homogeneous()) / line.head<2>().norm(), 0,
+                  1e-6)
+          << seed;
+    }
+  }
+  EXPECT_GT(solved, 5);
+}
+
 TEST(RelativePose, CopesWithHardMotions) {
   const Camera telephoto{6000, 6000, 320, 240};
   const Camera wide{420, 425, 330, 235, 0, {-0.28, 0.09, 1e-3, -1e-3}};

@@ -127,10 +127,8 @@ class MotionFitter {
         ScaleFreeJudge::kSignificant) {
       return Status::no_consensus;
     }
-    return breadth_and_length(normalized(data_.b(), data_.subset(stored).source())).first >
-                   2 * noise_.sigma
-               ? Status::ok
-               : Status::degenerate;
+    const Points<3> inliers = normalized(data_.b(), data_.subset(stored).source());
+    return breadth_and_length(inliers).first > 2 * noise_.sigma ? Status::ok : Status::degenerate;
   }
 
   Hypothesis search_motion() {

@@ -153,7 +153,6 @@ Panorama stitch(std::span<const Photo> photos, const StitchOptions& given,
   std::vector<Source> sources = decode(photos, panorama.format, options, progress);
   const std::vector<Link> links = connect(sources, options, progress);
   if (progress) progress("aligning", 0);
-
   Group group = place(photos, links, options);
   panorama.left_out = std::move(group.left_out);
   if (!judge(panorama, photos.size(), options.strict)) return panorama;

@@ -245,7 +245,7 @@ Evidence Consensus::report(Finding& fit) const {
   const bool finer_than_floats = data_.size() == problem_->shape().sample_size ||
                                  fit.noise.core < 4 * kLeastSigma * frame_.diagonal_b;
   if (options_.refine && (sampled || finer_than_floats)) {
-    problem_->polish(fit.model, loss(fit), sampled ? 1 : 6);
+    problem_->polish(fit.model, loss(fit), sampled ? 1 : 20);
   }
   evidence.sigma = options_.sigma.value_or(fit.noise.sigma * frame_.unit);
   measure_rows(*problem_, fit.model, frame_.unit, evidence);

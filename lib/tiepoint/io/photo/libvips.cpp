@@ -36,8 +36,8 @@ GModule* start() {
   if (find<decltype(vips_init)>(library, "vips_init")("tiepoint") != 0) {
     throw std::runtime_error("libvips did not start; install it again");
   }
-  find<decltype(vips_cache_set_max)>(library,
-                                     "vips_cache_set_max")(0);  // It would keep photos alive.
+  // Its cache would keep decoded photos alive.
+  find<decltype(vips_cache_set_max)>(library, "vips_cache_set_max")(0);
   return library;
 }
 

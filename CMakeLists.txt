@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tiepoint VERSION 0.1.0 LANGUAGES CXX
+project(tiepoint VERSION 0.1.1 LANGUAGES CXX
         DESCRIPTION "Robust geometry from photos and noisy data")
 
 option(TIEPOINT_ESTIMATORS_ONLY "Build only the estimators, which need no OpenCV or libvips" OFF)

@@ -9,6 +9,8 @@ set(TIEPOINT_SKIPPED_TARGETS
 function(tiepoint_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-psabi -fno-math-errno)
+  # Inside a project that chose no build type, the library would be many times slower.
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(${TIEPOINT_SKIPPED_TARGETS})")
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
                                              CXX_VISIBILITY_PRESET hidden)

@@ -75,8 +75,8 @@ TEST_P(OnEveryTarget, ABlobIsFoundAtItsCentre) {
   for (const double megapixels : {0.02, 0.06, 0.17, 0.3}) {
     const Eigen::Vector2d centre(251.3, 170.6);
     cv::Mat_<std::uint8_t> pixels(kSize.height, kSize.width);
-    pixels.forEach([&](std::uint8_t& value, const int* at) {
-      const double distance = (Eigen::Vector2d(at[1], at[0]) - centre).norm();
+    for_each_pixel<std::uint8_t>(pixels, [&](std::uint8_t& value, int x, int y) {
+      const double distance = (Eigen::Vector2d(x, y) - centre).norm();
       value = cv::saturate_cast<std::uint8_t>(20 + 220 * std::exp(-distance * distance / 128));
     });
     const Features found = detect({pixels}, kSize, {.detect_megapixels = megapixels});

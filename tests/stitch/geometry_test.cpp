@@ -128,8 +128,8 @@ TEST(Stitch, AbsorbsParallaxAndLeavesTheFarSideAlone) {
   const auto parallax = [](double y) { return 14 * std::pow(std::max(0.0, y / 200 - 1), 2); };
   std::vector<cv::Mat> pictures = halves();
   cv::Mat2f where(pictures[1].size());
-  where.forEach(
-      [&](cv::Vec2f& at, const int* yx) { at = cv::Vec2f(250 + yx[1] - parallax(yx[0]), yx[0]); });
+  for_each_pixel<cv::Vec2f>(
+      where, [&](cv::Vec2f& at, int x, int y) { at = cv::Vec2f(250 + x - parallax(y), y); });
   cv::remap(subject(), pictures[1], where, {}, cv::INTER_CUBIC);
   const auto ghost = [&](const Alignment& alignment) {
     double worst = 0;

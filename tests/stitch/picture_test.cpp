@@ -56,8 +56,8 @@ TEST(Picture, EvensOutExposureWhiteBalanceAndVignetting) {
   std::vector<cv::Mat> pictures = halves(whole);
   cv::multiply(pictures[1], cv::Scalar(1.3, 1.2, 1.05), pictures[1]);
   for (cv::Mat& picture : pictures) {
-    picture.forEach<cv::Vec3b>([](cv::Vec3b& pixel, const int* yx) {
-      pixel *= 1 - 0.25 * (std::pow(yx[1] - 224.5, 2) + std::pow(yx[0] - 199.5, 2)) / (301 * 301);
+    for_each_pixel<cv::Vec3b>(picture, [](cv::Vec3b& pixel, int x, int y) {
+      pixel *= 1 - 0.25 * (std::pow(x - 224.5, 2) + std::pow(y - 199.5, 2)) / (301 * 301);
     });
   }
   cv::Mat expected;  // The photos meet half way.

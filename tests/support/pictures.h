@@ -19,6 +19,14 @@ inline cv::Mat texture(cv::Size size, int seed = 1) {
   return sum;
 }
 
+/// Like `cv::Mat::forEach`, but on the calling thread, which ThreadSanitizer can follow.
+template <class Pixel>
+void for_each_pixel(cv::Mat& picture, const auto& visit) {
+  for (int y = 0; y < picture.rows; ++y) {
+    for (int x = 0; x < picture.cols; ++x) visit(picture.at<Pixel>(y, x), x, y);
+  }
+}
+
 inline cv::Mat colour_texture(cv::Size size) {
   cv::Mat colour;
   cv::merge(std::vector{texture(size, 1), texture(size, 2), texture(size, 3)}, colour);

@@ -137,7 +137,7 @@ Dataset::Dataset(Side a, Side b, int input_rows, std::span<const double> quality
   std::fill_n(writable(a_.columns + b_.columns), size(), 1.0F);
 }
 
-/// Two columns at a time, which share a vector and a cache line.
+/// Two columns at a time, which share a cache line.
 void Dataset::store(const Side& side, int first_column) {
   const std::ptrdiff_t step = side.columns;
   const double scale = side.scale;
@@ -147,8 +147,9 @@ void Dataset::store(const Side& side, int first_column) {
     const double centre[] = {side.centre[column], side.centre[next]};
     float* const to[] = {writable(first_column + column), writable(first_column + next)};
     for (int stored = 0; const int row : source_) {
-      for (int k = 0; k < 2; ++k)
+      for (int k = 0; k < 2; ++k) {
         to[k][stored] = static_cast<float>((from[k][row * step] - centre[k]) * scale);
+      }
       ++stored;
     }
   }
@@ -179,8 +180,9 @@ void Dataset::pick_rows(int capacity) {
     if (skipped_ == 0 || finite(row)) source_[stored++] = row;
   }
   int* const source = source_.data();
-  for (int stored = one_by_one, end = size(); stored < end; ++stored)
+  for (int stored = one_by_one, end = size(); stored < end; ++stored) {
     source[stored] = after(source[stored - kLag], row);
+  }
 }
 
 void Dataset::allocate() {

@@ -106,8 +106,9 @@ struct PackedRows {
   static constexpr int kCapacity = 256;
 
   HWY_INLINE void add(Mask<Scalar> inside, const RowOf<M, T>& row, T weight) {
-    for (int index = 0; index < kColumns<M>; ++index)
+    for (int index = 0; index < kColumns<M>; ++index) {
       packed(inside, row[index]).store(&columns[index][count]);
+    }
     packed(inside, weight).store(&weights[count]);
     count += inside.count();
   }

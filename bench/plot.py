@@ -28,8 +28,7 @@ def main() -> None:
     for panels, (problem, methods) in zip(grid, problems.items(), strict=True):
         for column, (panel, suite) in enumerate(zip(panels, SUITES, strict=True)):
             for number, (method, cells) in enumerate(methods.items()):
-                cell = CELL.match(cells[column])
-                accuracy, milliseconds = map(float, cell.groups()) if cell else (float("nan"),) * 2
+                accuracy, milliseconds = map(float, CELL.findall(cells[column])[0])
                 marker = MARKERS[method.split()[0]]
                 size = 14 if number == 0 else 6
                 panel.semilogx(milliseconds, accuracy, marker, ms=size, label=method)

@@ -69,7 +69,7 @@ TEST_F(Photos, LossyTypesComeClose) {
 }
 
 TEST_F(Photos, AllEightOrientationsComeOutUpright) {
-  const cv::Mat pixels = texture({99, 67});
+  const cv::Mat pixels = texture({96, 64});
   for (int orientation = 1; orientation <= 8; ++orientation) {
     VImage image = borrow(pixels).copy();
     image.set(VIPS_META_ORIENTATION, orientation);
@@ -80,7 +80,27 @@ TEST_F(Photos, AllEightOrientationsComeOutUpright) {
     ASSERT_EQ(turned.size(), upright.size());
     EXPECT_LT(mean_difference(whole("turned.jpg").pixels, whole("upright.png").pixels), 1);
     const Size half = turned.quick_size(1000);
-    EXPECT_LT(mean_difference(turned.read_grey(half).pixels, upright.read_grey(half).pixels), 3);
+    EXPECT_LT(mean_difference(turned.read_grey(half).pixels, upright.read_grey(half).pixels), 2);
+  }
+}
+
+TEST_F(Photos, OddSidesShrinkIntoPlaceInEveryOrientation) {
+  cv::Mat pixels = cv::Mat::zeros(247, 327, CV_8U);
+  cv::circle(pixels, {270, 190}, 40, 200, cv::FILLED);
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    VImage image = borrow(pixels).copy();
+    image.set(VIPS_META_ORIENTATION, orientation);
+    image.jpegsave("turned.jpg", VImage::option()->set("Q", 100));
+    const Photo photo = Photo::open("turned.jpg");
+    const Size small = photo.quick_size(1000);
+    const cv::Moments full = cv::moments(whole("turned.jpg").pixels - 4);
+    const cv::Moments disc = cv::moments(photo.read_grey(small).pixels - 4);
+    EXPECT_NEAR(disc.m10 / disc.m00,
+                (full.m10 / full.m00 + 0.5) * small.width / photo.size().width - 0.5, 0.05)
+        << orientation;
+    EXPECT_NEAR(disc.m01 / disc.m00,
+                (full.m01 / full.m00 + 0.5) * small.height / photo.size().height - 0.5, 0.05)
+        << orientation;
   }
 }
 

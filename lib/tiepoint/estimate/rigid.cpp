@@ -167,19 +167,20 @@ class MotionFitter {
     const double offset =
         std::max(data_.a().scale * Eigen::Vector3d::Map(data_.a().centre.data()).norm(),
                  data_.b().scale * Eigen::Vector3d::Map(data_.b().centre.data()).norm());
-    Settling model{.rows = data_.input_rows(),
-                   .dimensions = 3,
-                   .freedoms = scaled_ ? 7 : 6,
-                   .threshold = threshold_,
-                   .measure = [&](std::span<double> out) { problem_->measure(model_, 1, out); },
-                   .least_sigma = [&] { return 1e-12 + 1e-15 * offset; }};
     // A model from a sample in single precision cannot meet a finer threshold yet.
     double least_reach = threshold_ ? kFinest : 0;
-    if (options_.refine || !threshold_) {
-      model.refit = [&](std::span<const double> residuals, double reach) {
-        refit(residuals, std::max(reach, std::exchange(least_reach, 0)));
-      };
-    }
+    const auto refit_within = [&](std::span<const double> residuals, double reach) {
+      refit(residuals, std::max(reach, std::exchange(least_reach, 0)));
+    };
+    const Settling model{
+        .rows = data_.input_rows(),
+        .dimensions = 3,
+        .freedoms = scaled_ ? 7 : 6,
+        .threshold = threshold_,
+        .refine = options_.refine,
+        .measure = [&](std::span<double> out) { problem_->measure(model_, 1, out); },
+        .least_sigma = [&] { return 1e-12 + 1e-15 * offset; },
+        .refit = refit_within};
     return settle(model, sigma);
   }
 

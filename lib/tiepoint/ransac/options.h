@@ -36,7 +36,7 @@ struct RansacOptions {
   std::optional<double> given_threshold(int dimensions) const;
   /// Whether a search that needed no threshold must be repeated at the one it found: another score,
   /// or a model straight from a sample, means nothing without one.
-  bool needs_threshold() const { return !refine || score != Score::msac; }
+  bool needs_threshold() const { return !refine || score != RansacOptions().score; }
 };
 
 Settings settings(RansacOptions& options);

@@ -171,6 +171,7 @@ Mixture estimate_mixture(std::span<const double> residuals, int dimensions, int 
 
 Mixture settle(const Settling& model, double sigma) {
   constexpr int kRounds = 30;
+  const bool fixed = model.threshold && !model.refine;
   std::vector<double> residuals(model.rows);
   Mixture noise{sigma};
   double before = -1;
@@ -184,7 +185,7 @@ Mixture settle(const Settling& model, double sigma) {
     for (int row = 0; row < model.rows; ++row) {
       signature += std::abs(residuals[row]) <= noise.reach ? row + 1 : 0;
     }
-    if (signature == std::exchange(before, signature) || !model.refit || round == kRounds) {
+    if (signature == std::exchange(before, signature) || fixed || round == kRounds) {
       return noise;
     }
     model.refit(residuals, noise.reach);

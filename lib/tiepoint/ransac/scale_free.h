@@ -65,12 +65,14 @@ struct Settling {
   int freedoms;
   /// Takes the place of the mixture's reach.
   std::optional<double> threshold;
+  /// Without it, a model that was found at a `threshold` stays as it is.
+  bool refine;
   /// Gives the residual of each row. Signs are ignored.
   std::function<void(std::span<double>)> measure;
   /// Noise below this is rounding.
   std::function<double()> least_sigma;
-  /// Fits the model to the rows within reach. Empty if it is to stay as it is.
-  std::function<void(std::span<const double> residuals, double reach)> refit = {};
+  /// Fits the model to the rows within reach.
+  std::function<void(std::span<const double> residuals, double reach)> refit;
 };
 
 /// From a first guess of the noise, estimates it and refits to the rows within its reach in turn,

@@ -206,17 +206,18 @@ class FlatFitter {
   }
 
   Mixture settle_on(const Matrix& rows, double sigma) {
-    Settling model{.rows = static_cast<int>(rows.rows()),
-                   .dimensions = 1,
-                   .freedoms = freedoms_,
-                   .threshold = threshold_,
-                   .measure = [&](std::span<double> out) { signed_residuals({rows}, flat_, out); },
-                   .least_sigma = [&] { return sample_.least_sigma(flat_.normal); }};
-    if (options_.refine || !threshold_) {
-      model.refit = [&](std::span<const double> /*residuals*/, double reach) {
-        flat_ = least_squares(moments({rows}, flat_, {.gate = reach}), task_.distance);
-      };
-    }
+    const auto refit = [&](std::span<const double> /*residuals*/, double reach) {
+      flat_ = least_squares(moments({rows}, flat_, {.gate = reach}), task_.distance);
+    };
+    const Settling model{
+        .rows = static_cast<int>(rows.rows()),
+        .dimensions = 1,
+        .freedoms = freedoms_,
+        .threshold = threshold_,
+        .refine = options_.refine,
+        .measure = [&](std::span<double> out) { signed_residuals({rows}, flat_, out); },
+        .least_sigma = [&] { return sample_.least_sigma(flat_.normal); },
+        .refit = refit};
     return settle(model, threshold_ ? *threshold_ / gate_ : sigma);
   }
 

@@ -114,7 +114,6 @@ std::vector<Link> connect(std::span<const Source> sources, const StitchOptions& 
   std::vector<Link> links = explore(photos, partners, options, progress);
 
   // Before giving up on a photo, look at it and its likeliest partners in more detail.
-
   const std::set<Pair> pairs = bridges(groups(count, links, &Link::sure), partners);
   std::set<int> involved;
   for (const auto& [a, b] : pairs) involved.insert({a, b});

@@ -12,7 +12,6 @@ namespace {
 
 using Eigen::AlignedBox2d;
 using Eigen::AngleAxisd;
-
 using Eigen::Vector2d;
 using Eigen::Vector3d;
 

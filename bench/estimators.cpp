@@ -35,8 +35,8 @@ cv::Mat to_mat(const Points<N>& points) {
 /// Items are samples.
 void solve_tiepoint(benchmark::State& state, Kind kind) {
   const Views views = views_for(kind, 100, 100, 0.3);
-  const Points<2> a = kCamera.rays(views.a);
-  const Points<2> b = kCamera.rays(views.b);
+  const Points<2> a = detail::on_image_plane(kCamera, views.a);
+  const Points<2> b = detail::on_image_plane(kCamera, views.b);
   const Dataset data(
       kind == absolute_pose ? Side{views.world.data(), 3} : Side{a.data(), 2, {0, 0}},
       {b.data(), 2, {0, 0}}, 100);

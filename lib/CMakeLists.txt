@@ -4,7 +4,7 @@ add_library(tiepoint_estimators STATIC)
 add_library(tiepoint::estimators ALIAS tiepoint_estimators)
 tiepoint_target(tiepoint_estimators)
 tiepoint_sources(tiepoint_estimators
-  tiepoint/core tiepoint/ransac tiepoint/refine tiepoint/models tiepoint/estimate)
+  tiepoint/core tiepoint/geometry tiepoint/ransac tiepoint/refine tiepoint/models tiepoint/estimate)
 target_include_directories(tiepoint_estimators PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tiepoint_estimators

@@ -21,6 +21,7 @@ function(tiepoint_tests room)
 endfunction()
 
 tiepoint_tests(core tiepoint::estimators)
+tiepoint_tests(geometry tiepoint::estimators Ceres::ceres)
 tiepoint_tests(ransac tiepoint::estimators)
 tiepoint_tests(models tiepoint::estimators Ceres::ceres)
 tiepoint_tests(estimate tiepoint::estimators)

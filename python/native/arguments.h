@@ -5,9 +5,9 @@
 
 #include <string_view>
 
-#include "tiepoint/core/camera.h"
-#include "tiepoint/core/points.h"
 #include "tiepoint/core/setting.h"
+#include "tiepoint/geometry/camera.h"
+#include "tiepoint/geometry/points.h"
 
 // From Python values to the library's. Each error names the argument.
 

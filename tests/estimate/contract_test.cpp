@@ -106,7 +106,7 @@ std::vector<Kind> kinds() {
        [=](const Pairs& p, const Hints& hints, const RansacOptions& options) {
          return answer(find_absolute_pose(p.a, p.b, other, hints, options),
                        [=](const Rigid& pose, const Eigen::Vector3d& a, const Eigen::Vector2d& b) {
-                         return (other.project(pose * a) - b).norm();
+                         return (*other.project(pose * a) - b).norm();
                        });
        }},
       {"rigid", 3, 0.85,

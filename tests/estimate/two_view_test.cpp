@@ -228,7 +228,7 @@ TEST(AbsolutePose, FindsASquareMarkerFromAnySide) {
   for (const double tilt : {0.0, 15.0, 40.0, -60.0}) {
     const Rigid truth{turn(tilt, 0, 1e-9), {0, 0, 12}};
     Points<2> pixels(4, 2);
-    for (int row = 0; row < 4; ++row) pixels.row(row) = kCamera.project(truth * marker.row(row));
+    for (int row = 0; row < 4; ++row) pixels.row(row) = *kCamera.project(truth * marker.row(row));
     const auto found = find_absolute_pose(marker, pixels, kCamera);
     ASSERT_TRUE(found.ok()) << tilt;
     EXPECT_LT(degrees_apart(found.model->rotation, truth.rotation), 1e-3) << tilt;

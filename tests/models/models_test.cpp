@@ -108,8 +108,8 @@ class Models : public ::testing::Test {
   Case given;
   Generator random{1};
   Views views{1, given.scene};
-  Points<2> rays_a = kCamera.rays(views.a);
-  Points<2> rays_b = kCamera.rays(views.b);
+  Points<2> rays_a = detail::on_image_plane(kCamera, views.a);
+  Points<2> rays_b = detail::on_image_plane(kCamera, views.b);
   Dataset data{M::kColumnsA == 3 ? Side{views.world.data(), 3} : Side{rays_a.data(), 2, {0, 0}},
                {rays_b.data(), 2, {0, 0}},
                100};

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/core/random.h"
-#include "tiepoint/core/rigid.h"
+#include "tiepoint/geometry/points.h"
+#include "tiepoint/geometry/rigid.h"
 
 namespace tiepoint::testing {
 

@@ -3,7 +3,7 @@
 #include <Eigen/Geometry>
 
 #include "support/generated.h"
-#include "tiepoint/core/camera.h"
+#include "tiepoint/geometry/sightings.h"
 
 namespace tiepoint::testing {
 
@@ -51,10 +51,11 @@ struct Views {
     a = random_pixels(random, setup.inliers + setup.outliers);
     b = random_pixels(random, setup.inliers + setup.outliers);
     for (int row = 0; row < a.rows(); ++row) {
-      const Eigen::Vector3d point = setup.camera_a.unproject(a.row(row))->homogeneous().eval() *
-                                    random.uniform(setup.near, setup.far);
+      const Eigen::Vector3d point =
+          setup.camera_a.unproject(a.row(row))->hnormalized().homogeneous().eval() *
+          random.uniform(setup.near, setup.far);
       world.row(row) = point;
-      if (row < setup.inliers) b.row(row) = setup.camera_b.project(setup.motion * point);
+      if (row < setup.inliers) b.row(row) = *setup.camera_b.project(setup.motion * point);
     }
     a += random.blob(a.rows(), 2, setup.noise);
     b += random.blob(a.rows(), 2, setup.noise);

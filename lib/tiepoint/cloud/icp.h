@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tiepoint/cloud/surface.h"
-#include "tiepoint/core/rigid.h"
+#include "tiepoint/geometry/rigid.h"
 
 namespace tiepoint {
 

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "tiepoint/core/points.h"
-#include "tiepoint/core/rigid.h"
 #include "tiepoint/core/setting.h"
 #include "tiepoint/core/status.h"
+#include "tiepoint/geometry/points.h"
+#include "tiepoint/geometry/rigid.h"
 
 namespace tiepoint {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 
 namespace tiepoint {
 

@@ -2,6 +2,7 @@
 
 #include "tiepoint/estimate/consensus/consensus.h"
 #include "tiepoint/estimate/rows.h"
+#include "tiepoint/geometry/sightings.h"
 #include "tiepoint/models/matrices.h"
 #include "tiepoint/models/reprojection.h"
 #include "tiepoint/ransac/sampler.h"
@@ -45,7 +46,7 @@ Estimate<Rigid> find_absolute_pose(const PointsView<3>& world, const PointsView<
                                    const Camera& camera, const Hints& hints,
                                    const RansacOptions& options) {
   const int rows = checked_rows("world", world.rows(), "pixels", pixels.rows(), hints, options);
-  const Points<2> rays = camera.rays(pixels);
+  const Points<2> rays = detail::on_image_plane(camera, pixels);
   Dataset data({world.data(), 3}, {rays.data(), 2, {0, 0}}, rows, hints.quality);
   const Frame frame = Frame::of(data, hints, 1, camera.fx);
   data.share_votes(0, frame.spots().b / 2);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tiepoint/core/camera.h"
-#include "tiepoint/core/points.h"
-#include "tiepoint/core/rigid.h"
 #include "tiepoint/estimate/estimate.h"
+#include "tiepoint/geometry/camera.h"
+#include "tiepoint/geometry/points.h"
+#include "tiepoint/geometry/rigid.h"
 #include "tiepoint/ransac/options.h"
 
 namespace tiepoint {

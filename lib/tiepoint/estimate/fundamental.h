@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/estimate/estimate.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/ransac/options.h"
 
 namespace tiepoint {

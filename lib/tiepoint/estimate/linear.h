@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/estimate/estimate.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/ransac/options.h"
 
 namespace tiepoint {

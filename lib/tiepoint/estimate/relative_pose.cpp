@@ -5,6 +5,7 @@
 
 #include "tiepoint/estimate/consensus/dominant_map.h"
 #include "tiepoint/estimate/rows.h"
+#include "tiepoint/geometry/sightings.h"
 #include "tiepoint/models/epipolar.h"
 #include "tiepoint/models/matrices.h"
 
@@ -91,8 +92,8 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
                                           const Camera& camera_a, const Camera& camera_b,
                                           const Hints& hints, const RansacOptions& options) {
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
-  const Points<2> rays_a = camera_a.rays(a);
-  const Points<2> rays_b = camera_b.rays(b);
+  const Points<2> rays_a = detail::on_image_plane(camera_a, a);
+  const Points<2> rays_b = detail::on_image_plane(camera_b, b);
   Dataset data({rays_a.data(), 2, {0, 0}}, {rays_b.data(), 2, {0, 0}}, rows, hints.quality);
   const double focal = camera_b.fx;
   const double aspect = camera_b.fy / focal;
@@ -154,8 +155,8 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
 Points<3> triangulate(const PointsView<2>& a, const PointsView<2>& b, const Camera& camera_a,
                       const Camera& camera_b, const Rigid& b_from_a) {
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), {}, {});
-  const Points<2> rays_a = camera_a.rays(a);
-  const Points<2> rays_b = camera_b.rays(b);
+  const Points<2> rays_a = detail::on_image_plane(camera_a, a);
+  const Points<2> rays_b = detail::on_image_plane(camera_b, b);
   const auto [a_from_b, centre_b] = b_from_a.inverse();
   Points<3> points(rows, 3);
   for (int row = 0; row < rows; ++row) {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/estimate/estimate.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/ransac/options.h"
 #include "tiepoint/ransac/problem.h"
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/features/options.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/io/photo.h"
 
 namespace tiepoint {

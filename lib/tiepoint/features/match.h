@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/features/detect.h"
+#include "tiepoint/geometry/points.h"
 
 namespace tiepoint {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/io/photo.h"
 
 namespace tiepoint {

@@ -142,7 +142,8 @@ Camera Calibration::at_size(std::optional<Size> wanted) const {
           (camera.cx + 0.5) * across - 0.5,
           (camera.cy + 0.5) * down - 0.5,
           camera.skew * across,
-          camera.distortion};
+          camera.distortion,
+          camera.lens};
 }
 
 Calibration parse_calibration(std::string_view text, const Path& source) {

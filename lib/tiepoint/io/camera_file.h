@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tiepoint/core/camera.h"
+#include "tiepoint/geometry/camera.h"
 #include "tiepoint/io/photo.h"
 
 namespace tiepoint {

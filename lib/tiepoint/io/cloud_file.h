@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/io/table.h"
 
 namespace tiepoint {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/io/table.h"
 
 namespace tiepoint {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/io/file.h"
 
 namespace tiepoint {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/core/setting.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/io/file.h"
 #include "tiepoint/io/table/layout.h"
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <span>
 
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 
 namespace tiepoint {
 

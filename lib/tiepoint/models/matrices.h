@@ -2,7 +2,7 @@
 
 #include <Eigen/Core>
 
-#include "tiepoint/core/rigid.h"
+#include "tiepoint/geometry/rigid.h"
 #include "tiepoint/ransac/problem.h"
 
 // Between flat parameters and Eigen's types.

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "tiepoint/cloud/planes.h"
-#include "tiepoint/core/rigid.h"
 #include "tiepoint/estimate/linear.h"
+#include "tiepoint/geometry/rigid.h"
 #include "tiepoint/io/cloud_file.h"
 
 // Each plot is the text of an SVG file. Of many points, an even sample is drawn.

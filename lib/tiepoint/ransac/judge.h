@@ -3,7 +3,7 @@
 #include <limits>
 #include <span>
 
-#include "tiepoint/core/dataset.h"
+#include "tiepoint/ransac/dataset.h"
 #include "tiepoint/ransac/options.h"
 
 namespace tiepoint {

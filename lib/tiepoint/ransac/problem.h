@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "tiepoint/core/dataset.h"
+#include "tiepoint/ransac/dataset.h"
 
 namespace tiepoint {
 

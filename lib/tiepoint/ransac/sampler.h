@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "tiepoint/core/dataset.h"
 #include "tiepoint/core/random.h"
+#include "tiepoint/ransac/dataset.h"
 
 namespace tiepoint {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/stitch/options.h"
 
 // A photo's pixel is bent by its mesh, freed of lens distortion, sent into the scene as a ray, and

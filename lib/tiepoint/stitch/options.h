@@ -6,9 +6,9 @@
 #include <optional>
 #include <string_view>
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/core/setting.h"
 #include "tiepoint/features/options.h"
+#include "tiepoint/geometry/points.h"
 
 namespace tiepoint {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tiepoint/core/points.h"
 #include "tiepoint/estimate/estimate.h"
+#include "tiepoint/geometry/points.h"
 #include "tiepoint/ransac/noise.h"
 #include "tiepoint/ransac/search.h"
 #include "tiepoint/ransac/significance.h"

@@ -1,4 +1,4 @@
-#include "tiepoint/core/points.h"
+#include "tiepoint/geometry/points.h"
 
 namespace tiepoint {
 

@@ -1,4 +1,4 @@
-#include "tiepoint/core/rigid.h"
+#include "tiepoint/geometry/rigid.h"
 
 namespace tiepoint {
 

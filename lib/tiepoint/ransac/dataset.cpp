@@ -1,4 +1,4 @@
-#include "tiepoint/core/dataset.h"
+#include "tiepoint/ransac/dataset.h"
 
 #include <algorithm>
 #include <array>

@@ -71,7 +71,8 @@ std::vector<double> numbers_at(const std::vector<Entry>& entries, Keys keys) {
   return numbers;
 }
 
-void set_lens(Camera& camera, std::span<const double> coefficients) {
+void set_lens(Camera& camera, std::span<const double> coefficients, LensChoice choice) {
+  if (choice == LensChoice::fisheye) camera.lens = Lens::fisheye;
   if (std::ranges::count(std::array{0, 4, 5, 8, 12, 14}, std::ssize(coefficients)) == 0) {
     throw std::invalid_argument(fmt::format(
         "the lens has {} coefficients; give 4, 5 or 8, in the order k1, k2, p1, p2, k3, k4, k5, k6",
@@ -89,7 +90,7 @@ void set_lens(Camera& camera, std::span<const double> coefficients) {
   camera.validate();
 }
 
-Calibration calibration_in(const std::vector<Entry>& entries) {
+Calibration calibration_in(const std::vector<Entry>& entries, LensChoice choice) {
   const std::vector<double> matrix =
       entries.size() == 1 ? entries[0].numbers
                           : numbers_at(entries, {"cameramatrix", "k", "mtx", "intrinsics"});
@@ -100,7 +101,7 @@ Calibration calibration_in(const std::vector<Entry>& entries) {
   Calibration calibration{Camera::from_matrix(Eigen::Matrix3d::Map(matrix.data()).transpose())};
   const std::vector<double> lens = numbers_at(
       entries, {"distortioncoefficients", "distcoeffs", "distcoeff", "distortion", "dist", "d"});
-  set_lens(calibration.camera, lens);
+  set_lens(calibration.camera, lens, choice);
   // To misread or ignore a lens would give a wrong pose without a word.
   for (const Entry& entry : entries) {
     if (is_among(entry, {"equidistant", "fisheye"}) ||
@@ -146,9 +147,9 @@ Camera Calibration::at_size(std::optional<Size> wanted) const {
           camera.lens};
 }
 
-Calibration parse_calibration(std::string_view text, const Path& source) {
+Calibration parse_calibration(std::string_view text, const Path& source, LensChoice lens) {
   try {
-    Calibration calibration = calibration_in(entries_in(text));
+    Calibration calibration = calibration_in(entries_in(text), lens);
     calibration.source = source;
     return calibration;
   } catch (const std::invalid_argument& error) {
@@ -156,16 +157,16 @@ Calibration parse_calibration(std::string_view text, const Path& source) {
   }
 }
 
-Calibration read_calibration(const Path& path) {
-  return parse_calibration(read_file(path, 16 << 20), path);
+Calibration read_calibration(const Path& path, LensChoice lens) {
+  return parse_calibration(read_file(path, 16 << 20), path, lens);
 }
 
-Calibration calibration_from(std::string_view numbers_or_path) {
+Calibration calibration_from(std::string_view numbers_or_path, LensChoice lens) {
   const std::vector<Entry> entries = entries_in(numbers_or_path);
   const std::vector<double>& numbers = entries[0].numbers;
   std::error_code absent;
   if (entries.size() > 1 || std::filesystem::exists(numbers_or_path, absent)) {
-    return read_calibration(numbers_or_path);
+    return read_calibration(numbers_or_path, lens);
   }
   // Two or three more could as well be decimal commas.
   if (numbers.size() != 4 && numbers.size() < 8) {
@@ -175,7 +176,7 @@ Calibration calibration_from(std::string_view numbers_or_path) {
         numbers_or_path, numbers.size()));
   }
   Camera camera{numbers[0], numbers[1], numbers[2], numbers[3]};
-  set_lens(camera, std::span(numbers).subspan(4));
+  set_lens(camera, std::span(numbers).subspan(4), lens);
   return {camera};
 }
 

@@ -5,6 +5,9 @@ set(TIEPOINT_SKIPPED_TARGETS
     "HWY_SSSE3|HWY_AVX3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV"
     CACHE STRING "Highway targets that are not compiled")
 
+# The rooms of lib/tiepoint/ that need neither OpenCV nor libvips.
+set(TIEPOINT_ESTIMATOR_ROOMS core geometry ransac refine robust models estimate)
+
 # The settings shared by every target of the project.
 function(tiepoint_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -14,6 +17,16 @@ function(tiepoint_target target)
   target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(${TIEPOINT_SKIPPED_TARGETS})")
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
                                              CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+# Sets `result` to the names of the folders in `parent` that hold source files, at any depth.
+function(tiepoint_folders result parent)
+  cmake_path(ABSOLUTE_PATH parent NORMALIZE)
+  file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${parent} ${parent}/*.cpp)
+  list(FILTER folders INCLUDE REGEX "/")
+  list(TRANSFORM folders REPLACE "/.*" "")
+  list(REMOVE_DUPLICATES folders)
+  set(${result} ${folders} PARENT_SCOPE)
 endfunction()
 
 # Adds to `target` every source file under the given folders.

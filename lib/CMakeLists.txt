@@ -1,10 +1,15 @@
 include(../cmake/EstimatorDependencies.cmake)
 
+# Every room that is not among the estimators' belongs to the library for photos.
+tiepoint_folders(photo_rooms tiepoint)
+list(REMOVE_ITEM photo_rooms ${TIEPOINT_ESTIMATOR_ROOMS})
+list(TRANSFORM photo_rooms PREPEND tiepoint/)
+list(TRANSFORM TIEPOINT_ESTIMATOR_ROOMS PREPEND tiepoint/ OUTPUT_VARIABLE estimator_rooms)
+
 add_library(tiepoint_estimators STATIC)
 add_library(tiepoint::estimators ALIAS tiepoint_estimators)
 tiepoint_target(tiepoint_estimators)
-tiepoint_sources(tiepoint_estimators
-  tiepoint/core tiepoint/geometry tiepoint/ransac tiepoint/refine tiepoint/models tiepoint/estimate)
+tiepoint_sources(tiepoint_estimators ${estimator_rooms})
 target_include_directories(tiepoint_estimators PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tiepoint_estimators
@@ -26,8 +31,7 @@ pkg_check_modules(VIPS REQUIRED vips>=8.14) # Not linked; see io/photo/libvips.h
 add_library(tiepoint STATIC)
 add_library(tiepoint::tiepoint ALIAS tiepoint)
 tiepoint_target(tiepoint)
-tiepoint_sources(tiepoint tiepoint/io tiepoint/features tiepoint/stitch tiepoint/cloud
-  tiepoint/plot tiepoint/opencv)
+tiepoint_sources(tiepoint ${photo_rooms})
 set_source_files_properties(tiepoint/io/photo/libvips.cpp PROPERTIES
   COMPILE_DEFINITIONS TIEPOINT_VIPS_LIBDIR="${VIPS_LIBDIR}")
 target_include_directories(tiepoint SYSTEM PRIVATE ${VIPS_INCLUDE_DIRS})

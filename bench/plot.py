@@ -7,31 +7,27 @@ import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SUITES = ("SIFT", "dirty SIFT", "ORB")
-CELL = re.compile(r"([\d.]+) / [\d.]+% / ([\d.]+)")
+ROW = re.compile(r"\| (.+) \| \**(.+?)\** \| ([\d.]+) \| [\d.]+% \| ([\d.,]+) \|")
 MARKERS = {"Tiepoint": "*", "OpenCV": "o", "PoseLib": "s", "SupeRANSAC": "^"}
 
 
-def tables() -> dict[str, dict[str, list[str]]]:
-    """The cells of each method, under each third-level heading."""
-    found = {}
-    for section in (DOCS / "benchmarks.md").read_text().split("\n### ")[1:]:
-        title, *lines = section.split("\n## ")[0].splitlines()
-        rows = [line.strip("| ").split(" | ") for line in lines if CELL.search(line)]
-        found[title] = {row[0].strip("*"): row[1:] for row in rows}
-    return found
+def tables() -> dict[str, list[tuple[str, ...]]]:
+    """The suite, method, mAA and mean time of each row, under each third-level heading."""
+    sections = (DOCS / "benchmarks.md").read_text().split("\n### ")[1:]
+    return {text.splitlines()[0]: ROW.findall(text.split("\n## ")[0]) for text in sections}
 
 
 def main() -> None:
     problems = tables()
     plt.rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "tiepoint"})
     figure, grid = plt.subplots(len(problems), len(SUITES), figsize=(11, 8), layout="constrained")
-    for panels, (problem, methods) in zip(grid, problems.items(), strict=True):
-        for column, (panel, suite) in enumerate(zip(panels, SUITES, strict=True)):
-            for number, (method, cells) in enumerate(methods.items()):
-                accuracy, milliseconds = map(float, CELL.findall(cells[column])[0])
+    for panels, (problem, rows) in zip(grid, problems.items(), strict=True):
+        for panel, suite in zip(panels, SUITES, strict=True):
+            for _, method, accuracy, mean in (row for row in rows if row[0] == suite):
                 marker = MARKERS[method.split()[0]]
-                size = 14 if number == 0 else 6
-                panel.semilogx(milliseconds, accuracy, marker, ms=size, label=method)
+                size = 14 if method == "Tiepoint" else 6
+                point = float(mean.replace(",", "")), float(accuracy)
+                panel.semilogx(*point, marker, ms=size, label=method)
             panel.set(title=f"{problem}, {suite}", xlabel="mean time (ms)", ylabel="mAA")
             panel.margins(0.12)
             panel.grid(alpha=0.3)

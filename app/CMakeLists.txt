@@ -6,7 +6,7 @@ find_package(tomlplusplus REQUIRED)
 
 add_executable(tiepoint_app)
 tiepoint_target(tiepoint_app)
-tiepoint_sources(tiepoint_app .)
+tiepoint_sources(tiepoint_app ../app)
 tiepoint_precompile(tiepoint_app <nlohmann/json.hpp> <opencv2/core/mat.hpp>)
 target_compile_definitions(tiepoint_app PRIVATE TIEPOINT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tiepoint_app PRIVATE

@@ -12,6 +12,8 @@ set(TIEPOINT_ESTIMATOR_ROOMS core geometry ransac refine robust models estimate)
 function(tiepoint_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-psabi -fno-math-errno)
+  # GCC takes the parts of a unity file for headers, where private types would be a mistake.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   # Inside a project that chose no build type, the library would be many times slower.
   target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(${TIEPOINT_SKIPPED_TARGETS})")
@@ -29,11 +31,25 @@ function(tiepoint_folders result parent)
   set(${result} ${folders} PARENT_SCOPE)
 endfunction()
 
-# Adds to `target` every source file under the given folders.
+# Adds to `target` every source file under the given folders. With CMAKE_UNITY_BUILD each folder is
+# compiled as one file, so that Eigen's templates are instantiated once. Two kinds of file stand
+# alone: a Highway kernel, which includes itself again for each CPU, and one that configures Eigen.
 function(tiepoint_sources target)
-  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(folder ${ARGN})
+    cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+    cmake_path(GET folder FILENAME group)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    foreach(source ${sources})
+      file(STRINGS ${source} marks REGEX "^#(include.*(foreach_target|/model-inl)\\.h|define EIGEN_)")
+      if(marks MATCHES "EIGEN_")
+        set_property(SOURCE ${source} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+      elseif(NOT marks)
+        set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+      endif()
+    endforeach()
+  endforeach()
 endfunction()
 
 # Parses once what nearly every file of `target` includes, and any more headers that are given.

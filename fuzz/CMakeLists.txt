@@ -1,14 +1,18 @@
-# Linking libFuzzer takes Clang and the `fuzz` preset. Elsewhere the harnesses are only compiled.
+# Linking libFuzzer takes Clang and the `fuzz` preset. Elsewhere each harness replays its seeds.
+add_library(fuzz_replay OBJECT replay/main.cpp)
+tiepoint_target(fuzz_replay)
+
 file(GLOB harnesses CONFIGURE_DEPENDS *.cpp)
 foreach(harness ${harnesses})
   cmake_path(GET harness STEM name)
+  add_executable(fuzz_${name} ${harness})
+  tiepoint_target(fuzz_${name})
   if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-    add_executable(fuzz_${name} ${harness})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
-    add_library(fuzz_${name} OBJECT ${harness})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_replay)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
   endif()
-  tiepoint_target(fuzz_${name})
   if(name STREQUAL "estimators")
     target_link_libraries(fuzz_${name} PRIVATE tiepoint::estimators)
   else()

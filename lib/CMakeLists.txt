@@ -15,31 +15,25 @@ target_include_directories(tiepoint_estimators PUBLIC
 target_link_libraries(tiepoint_estimators
   PUBLIC Eigen3::Eigen hwy::hwy Threads::Threads
   PRIVATE Boost::headers Ceres::ceres fmt::fmt)
-if(NOT CMAKE_CXX_COMPILER_LAUNCHER) # A compiler cache cannot share what uses a precompiled header.
-  tiepoint_precompile(tiepoint_estimators)
-  set_source_files_properties(tiepoint/refine/least_squares.cpp PROPERTIES
-    SKIP_PRECOMPILE_HEADERS ON) # It configures Eigen.
-endif()
+tiepoint_precompile(tiepoint_estimators)
 
 if(TIEPOINT_ESTIMATORS_ONLY)
   return()
 endif()
 
 include(../cmake/PhotoDependencies.cmake)
+find_package(nanoflann REQUIRED) # Only headers, so an installed library does not need it.
 pkg_check_modules(VIPS REQUIRED vips>=8.14) # Not linked; see io/photo/libvips.h.
 
 add_library(tiepoint STATIC)
 add_library(tiepoint::tiepoint ALIAS tiepoint)
 tiepoint_target(tiepoint)
 tiepoint_sources(tiepoint ${photo_rooms})
-set_source_files_properties(tiepoint/io/photo/libvips.cpp PROPERTIES
-  COMPILE_DEFINITIONS TIEPOINT_VIPS_LIBDIR="${VIPS_LIBDIR}")
+target_compile_definitions(tiepoint PRIVATE TIEPOINT_VIPS_LIBDIR="${VIPS_LIBDIR}")
 target_include_directories(tiepoint SYSTEM PRIVATE ${VIPS_INCLUDE_DIRS})
 target_link_libraries(tiepoint
   PUBLIC tiepoint::estimators opencv_core
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json
-          Ceres::ceres fmt::fmt PkgConfig::GLIB PkgConfig::LZF
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json $<BUILD_INTERFACE:nanoflann::nanoflann>
+          Ceres::ceres fmt::fmt PkgConfig::GLIB PkgConfig::FORMATS
           opencv_imgproc opencv_features2d)
-if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  tiepoint_precompile(tiepoint <opencv2/imgproc.hpp>)
-endif()
+tiepoint_precompile(tiepoint <opencv2/imgproc.hpp>)

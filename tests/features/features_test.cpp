@@ -12,11 +12,11 @@
 namespace tiepoint::testing {
 namespace {
 
-constexpr Size kSize{480, 360};
-const Eigen::Matrix3d kTruth{{0.8, 0.35, -10}, {-0.3, 0.85, 90}, {1e-4, -1e-4, 1}};
+constexpr Size kFrame{480, 360};
+const Eigen::Matrix3d kSlant{{0.8, 0.35, -10}, {-0.3, 0.85, 90}, {1e-4, -1e-4, 1}};
 
 const cv::Mat& scene() {
-  static const cv::Mat pixels = texture({kSize.width, kSize.height});
+  static const cv::Mat pixels = texture({kFrame.width, kFrame.height});
   return pixels;
 }
 
@@ -74,27 +74,27 @@ TEST_P(OnEveryTarget, NearestNeighboursAreExact) {
 TEST_P(OnEveryTarget, ABlobIsFoundAtItsCentre) {
   for (const double megapixels : {0.02, 0.06, 0.17, 0.3}) {
     const Eigen::Vector2d centre(251.3, 170.6);
-    cv::Mat_<std::uint8_t> pixels(kSize.height, kSize.width);
+    cv::Mat_<std::uint8_t> pixels(kFrame.height, kFrame.width);
     for_each_pixel<std::uint8_t>(pixels, [&](std::uint8_t& value, int x, int y) {
       const double distance = (Eigen::Vector2d(x, y) - centre).norm();
       value = cv::saturate_cast<std::uint8_t>(20 + 220 * std::exp(-distance * distance / 128));
     });
-    const Features found = detect({pixels}, kSize, {.detect_megapixels = megapixels});
+    const Features found = detect({pixels}, kFrame, {.detect_megapixels = megapixels});
     ASSERT_GT(found.count(), 0);
     EXPECT_LT((found.points.row(0).transpose() - centre).norm(), 0.15) << megapixels;
   }
 }
 
 TEST_P(OnEveryTarget, FeaturesMatchAcrossAViewChangeWithoutBias) {
-  const cv::Mat other = warped(scene(), kTruth);
+  const cv::Mat other = warped(scene(), kSlant);
   for (const FeatureKind kind : {FeatureKind::sift, FeatureKind::orb}) {
     const FeatureOptions options{kind, 800, 0.3};
     const Matches matches =
-        match(detect({scene()}, kSize, options), detect({other}, kSize, options), 0.8);
+        match(detect({scene()}, kFrame, options), detect({other}, kFrame, options), 0.8);
     int right = 0;
     Eigen::Vector2d bias = Eigen::Vector2d::Zero();
     for (int i = 0; i < matches.a.rows(); ++i) {
-      const Eigen::Vector2d error = mapped(kTruth, matches.a.row(i)) - matches.b.row(i).transpose();
+      const Eigen::Vector2d error = mapped(kSlant, matches.a.row(i)) - matches.b.row(i).transpose();
       if (error.norm() > 3) continue;
       ++right;
       bias += error;
@@ -106,22 +106,22 @@ TEST_P(OnEveryTarget, FeaturesMatchAcrossAViewChangeWithoutBias) {
 }
 
 TEST_P(OnEveryTarget, PatchesAlignToAFractionOfAPixel) {
-  const cv::Mat other = warped(scene(), kTruth) * 0.6 + 30;
+  const cv::Mat other = warped(scene(), kSlant) * 0.6 + 30;
   std::vector<Tie> rough;
-  const Points<2> corners = find_corners({scene()}, kSize, 300);
+  const Points<2> corners = find_corners({scene()}, kFrame, 300);
   for (const auto corner : corners.rowwise()) {
-    rough.push_back(tie_at(kTruth, corner, 4));
+    rough.push_back(tie_at(kSlant, corner, 4));
     rough.back().b += Eigen::Vector2d(1.7, -1.2);
   }
   const auto aligned_with = [&](const cv::Mat& picture) {
-    auto ties = align_ties({{scene()}, kSize}, {{picture}, kSize}, rough, Shape::known, 1);
+    auto ties = align_ties({{scene()}, kFrame}, {{picture}, kFrame}, rough, Shape::known, 1);
     std::erase(ties, std::nullopt);
     return ties;
   };
   const auto ties = aligned_with(other);
   ASSERT_GT(ties.size(), 180);
   double total = 0;
-  for (const auto& tie : ties) total += (mapped(kTruth, tie->a) - tie->b).norm();
+  for (const auto& tie : ties) total += (mapped(kSlant, tie->a) - tie->b).norm();
   EXPECT_LT(total / ties.size(), 0.06);
   EXPECT_LT(aligned_with(texture(scene().size(), 2)).size(), 10);
 }
@@ -131,7 +131,7 @@ TEST(Features, SpreadIntoTheFaintHalfAndStayOutOfTheMask) {
   pixels.colRange(240, 480) = pixels.colRange(240, 480) * 0.25 + 96;
   cv::Mat mask(pixels.size(), CV_8U, 255);
   mask.rowRange(0, 100) = 0;
-  const Features found = detect({pixels, mask}, kSize).first(300);
+  const Features found = detect({pixels, mask}, kFrame).first(300);
   ASSERT_EQ(found.count(), 300);
   EXPECT_GT((found.points.col(0).array() > 250).count(), 45);
   EXPECT_GT(found.points.col(1).minCoeff(), 102);

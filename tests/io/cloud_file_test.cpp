@@ -24,7 +24,7 @@ std::vector<double> coordinates(const std::string& bytes) {
   return {points.data(), points.data() + points.size()};
 }
 
-void expect_refused(const std::string& bytes, const std::string& part) {
+void expect_no_cloud(const std::string& bytes, const std::string& part) {
   EXPECT_THAT([&] { coordinates(bytes); }, ThrowsMessage<FileError>(HasSubstr(part)));
 }
 
@@ -91,23 +91,23 @@ TEST(Pcd, IsReadCompressedFieldByField) {
 }
 
 TEST(CloudHeaders, ThatPromiseTooMuchAreRefused) {
-  expect_refused("ply\nformat ascii 1.0\nelement vertex 2000000000\n" + kPlyXyz + "1 2 3\n",
-                 "promises 2000000000");
-  expect_refused("ply\nformat ascii 1.0\nelement vertex 99999999999\n" + kPlyXyz, "line 3");
-  expect_refused(kPcdXyz + "WIDTH 2000000000\nHEIGHT 2000000000\nDATA binary\n", "promises");
-  expect_refused(kPcdXyz + "POINTS 300000000\nDATA binary_compressed\n\1\0\0\0\0\0\0\xf0\0"s,
-                 "promises");
+  expect_no_cloud("ply\nformat ascii 1.0\nelement vertex 2000000000\n" + kPlyXyz + "1 2 3\n",
+                  "promises 2000000000");
+  expect_no_cloud("ply\nformat ascii 1.0\nelement vertex 99999999999\n" + kPlyXyz, "line 3");
+  expect_no_cloud(kPcdXyz + "WIDTH 2000000000\nHEIGHT 2000000000\nDATA binary\n", "promises");
+  expect_no_cloud(kPcdXyz + "POINTS 300000000\nDATA binary_compressed\n\1\0\0\0\0\0\0\xf0\0"s,
+                  "promises");
 }
 
 TEST(CloudBodies, ThatAreDamagedAreRefused) {
   const std::string header = "ply\nformat ascii 1.0\nelement vertex 2\n" + kPlyXyz;
-  expect_refused(header + "1 2 3\n4 five 6\n", "line 9: \"five\"");
-  expect_refused(header + "1 2 3 4\n5 6 7 8\n", "line 8");
-  expect_refused(header + "1.000 2.000 3.000\n4", "ends before");
-  expect_refused(kPcdXyz + "POINTS 1\nDATA binary_compressed\n\2\0\0\0\x0c\0\0\0\xff\xff"s,
-                 "damaged");
-  expect_refused("ply\nformat ascii 1.0\n", "header does not end");
-  expect_refused("1,2\n3,4\n", "three");
+  expect_no_cloud(header + "1 2 3\n4 five 6\n", "line 9: \"five\"");
+  expect_no_cloud(header + "1 2 3 4\n5 6 7 8\n", "line 8");
+  expect_no_cloud(header + "1.000 2.000 3.000\n4", "ends before");
+  expect_no_cloud(kPcdXyz + "POINTS 1\nDATA binary_compressed\n\2\0\0\0\x0c\0\0\0\xff\xff"s,
+                  "damaged");
+  expect_no_cloud("ply\nformat ascii 1.0\n", "header does not end");
+  expect_no_cloud("1,2\n3,4\n", "three");
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ using Eigen::Vector2d;
 constexpr double kThreshold = 0.004;
 constexpr double kStill = 0.002;
 constexpr double kMostParallax = 0.1;
-constexpr double kNoise = 0.001;
+constexpr double kLinkNoise = 0.001;
 /// How fast parallax may change across a photo, in pixels to a pixel.
 constexpr double kSteepestParallax = 0.2;
 constexpr int kFewestMatches = 6;
@@ -144,7 +144,7 @@ std::vector<Matrix3d> find_planes(const Matches& matches, RoughMap& first,
 
 bool continues(const Shifts& shifts, const Shift& shift, double diagonal) {
   const auto [expected, distance] = local_shift(shifts, shift.at);
-  return (shift.by - expected).norm() < kNoise * diagonal + kSteepestParallax * distance;
+  return (shift.by - expected).norm() < kLinkNoise * diagonal + kSteepestParallax * distance;
 }
 
 /// Grows the consensus by matches whose shift continues their neighbours'. Parallax changes
@@ -216,7 +216,7 @@ std::vector<Tie> guesses(const Shifts& shifts, const Landmarks& a, const Landmar
     taken.set(place(at));
     ties.push_back(tie);
   };
-  for (const Shift& shift : shifts) add(shift.at, shift.by, kNoise);
+  for (const Shift& shift : shifts) add(shift.at, shift.by, kLinkNoise);
   for (const auto corner : a.corners.rowwise()) {
     if (plausible(b_from_a, corner)) add(corner, {}, kThreshold);
   }

@@ -16,10 +16,11 @@ Json photo_json(const Alignment& alignment, int index) {
   Json json = {{"file", photo.name}};
   if (alignment.motion == CameraMotion::turning) {
     json["rotation"] = matrix_json(photo.scene_from_photo);
-    json["focal_length"] = photo.focal_length;
+    json["focal_length"] = photo.camera.fx;
+    json["lens"] = photo.camera.lens == Lens::fisheye ? "fisheye" : "rectilinear";
   }
   if (const auto matrix = alignment.homography(index)) json["matrix"] = matrix_json(*matrix);
-  json["distortion"] = photo.distortion;
+  json["distortion"] = photo.distortion();
   json["local_warp"] = !photo.mesh.offsets.empty();
   return json;
 }
@@ -58,29 +59,32 @@ Report report_on(const Panorama& panorama, const Path& output) {
 class StitchCommand : public Command {
  public:
   Usage usage() override {
-    return {"stitch",
-            "Join overlapping photos into a panorama",
-            "tiepoint stitch assets/panorama-left.jpg assets/panorama-right.jpg -o panorama.jpg\n"
-            "tiepoint stitch holiday/ -o panorama.tif --crop --report panorama.html",
-            {{"PHOTO", &inputs_, "Photos or folders of photos, in any order", true},
-             {"-o,--output", &outputs_.panorama,
-              "The panorama: .jpg, .png, .tif, .webp, .heic or .avif", true},
-             {"--mask", &masks_,
-              "Picture that is black where a photo is to be ignored; once for all photos, or once "
-              "for each"},
-             {"--layers", &outputs_.layers,
-              "Folder for each warped photo, as a PNG of the whole canvas"},
-             {"--report", &outputs_.report, "HTML page with the result, seams, matches and errors"},
-             {"--save-alignment", &outputs_.alignment, "JSON file to keep the alignment in"},
-             {"--alignment", &alignment_, "Saved alignment to use instead of matching"}},
-            settings(options_) + settings(outputs_.options)};
+    return {
+        "stitch",
+        "Join overlapping photos into a panorama",
+        "tiepoint stitch assets/panorama-left.jpg assets/panorama-right.jpg -o panorama.jpg\n"
+        "tiepoint stitch holiday/ -o panorama.tif --crop --report panorama.html",
+        {{"PHOTO", &inputs_, "Photos or folders of photos, in any order", true},
+         {"-o,--output", &outputs_.panorama,
+          "The panorama: .jpg, .png, .tif, .webp, .heic or .avif", true},
+         {"--camera", &camera_, "fx,fy,cx,cy or an OpenCV calibration file; else it is estimated"},
+         {"--mask", &masks_,
+          "Picture that is black where a photo is to be ignored; once for all photos, or once "
+          "for each"},
+         {"--layers", &outputs_.layers,
+          "Folder for each warped photo, as a PNG of the whole canvas"},
+         {"--report", &outputs_.report, "HTML page with the result, seams, matches and errors"},
+         {"--save-alignment", &outputs_.alignment, "JSON file to keep the alignment in"},
+         {"--alignment", &alignment_, "Saved alignment to use instead of matching"}},
+        settings(options_) + settings(outputs_.options)};
   }
 
   Report run() override {
     options_.threads = threads;
     if (outputs_.panorama.empty()) throw std::invalid_argument("--output is empty; name a file");
+    if (!camera_.empty()) options_.camera = calibration_from(camera_, options_.lens);
     const std::vector<Path> files = list_photos(inputs_);
-    std::vector<Path> read = {alignment_, config};
+    std::vector<Path> read = {alignment_, camera_, config};
     read.insert(read.end(), files.begin(), files.end());
     read.insert(read.end(), masks_.begin(), masks_.end());
     outputs_.check(read, static_cast<int>(files.size()));
@@ -100,6 +104,7 @@ class StitchCommand : public Command {
  private:
   std::vector<Path> inputs_;
   std::vector<Path> masks_;
+  std::string camera_;
   Path alignment_;
   StitchOptions options_;
   StitchOutputs outputs_;

@@ -92,9 +92,23 @@ nb::list placed_photos(const Alignment& alignment) {
     photos.append(nb::make_tuple<nb::rv_policy::copy>(
         photo.index, to_text(photo.name), alignment.homography(i),
         turning ? std::optional(photo.scene_from_photo) : std::nullopt,
-        turning ? std::optional(photo.focal_length) : std::nullopt, photo.distortion));
+        turning ? std::optional(photo.camera.fx) : std::nullopt, photo.distortion(),
+        photo.camera.lens == Lens::fisheye ? "fisheye" : "rectilinear"));
   }
   return photos;
+}
+
+/// From None, the path of a calibration file, or a matrix and its distortion.
+std::optional<Calibration> to_calibration(nb::handle camera, nb::handle distortion,
+                                          LensChoice lens) {
+  const std::optional<Path> path = to_path(camera);
+  if (path || camera.is_none()) {
+    if (!distortion.is_none()) throw std::invalid_argument("a distortion needs camera as a matrix");
+    return path ? std::optional(read_calibration(*path, lens)) : std::nullopt;
+  }
+  Calibration calibration{to_camera("camera", camera, distortion)};
+  if (lens == LensChoice::fisheye) calibration.camera.lens = Lens::fisheye;
+  return calibration;
 }
 
 void bind_alignment(nb::module_& module) {
@@ -132,12 +146,13 @@ void bind_stitch(nb::module_& module) {
       "stitch",
       [](const nb::list& given, const nb::list& masks, const std::vector<Path>& files,
          const std::array<std::optional<Path>, 3>& paths, const Alignment* alignment, bool alpha,
-         nb::handle callback, const nb::dict& keywords) {
+         nb::handle camera, nb::handle distortion, nb::handle callback, const nb::dict& keywords) {
         StitchOptions options;
         StitchOutputs outputs{paths[0].value_or(""), paths[1].value_or(""), paths[2].value_or("")};
         apply_keywords(settings(options) + settings(outputs.options) +
                            Settings{{"threads", &options.threads, ""}},
                        keywords);
+        options.camera = to_calibration(camera, distortion, options.lens);
         std::vector<Photo> photos;
         for (std::size_t i = 0; i < given.size(); ++i) {
           photos.push_back(to_photo(fmt::format("photos[{}]", i), given[i], masks[i]));
@@ -163,7 +178,7 @@ void bind_stitch(nb::module_& module) {
                               panorama.ok() ? std::optional(panorama.alignment) : std::nullopt);
       },
       "photos"_a, "masks"_a, "files"_a, "outputs"_a, "alignment"_a.none(), "alpha"_a,
-      "progress"_a.none(), "options"_a);
+      "camera"_a.none(), "distortion"_a.none(), "progress"_a.none(), "options"_a);
 }
 
 }  // namespace tiepoint::python

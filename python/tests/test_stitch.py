@@ -29,6 +29,24 @@ def test_files_give_the_known_cameras_and_survive_pickling():
     assert set(np.unique(result.image[..., 3])) == {0, 255}
 
 
+def test_a_camera_is_a_matrix_or_a_file(tmp_path):
+    K = [[1490, 0, 539.5], [0, 1490, 404.5], [0, 0, 1]]
+    np.savetxt(tmp_path / "camera.txt", K)
+    for camera in (K, tmp_path / "camera.txt"):
+        photo = tiepoint.stitch(PHOTOS, scale=0.1, camera=camera).photos[0]
+        assert (photo.focal_length, photo.lens) == (1490, "rectilinear")
+    # These coefficients make a fisheye's radius the tangent of the angle, as a pinhole's is.
+    tangent = [1 / 3, 2 / 15, 17 / 315, 62 / 2835]
+    left, right = tiepoint.stitch(
+        PHOTOS, scale=0.1, camera=K, distortion=tangent, lens="fisheye"
+    ).photos
+    assert left.lens == "fisheye"
+    cosine = left.rotation[:, 2] @ right.rotation[:, 2]
+    assert np.degrees(np.arccos(cosine)) == pytest.approx(26.07, abs=0.1)
+    with pytest.raises(ValueError, match="camera as a matrix"):
+        tiepoint.stitch(PHOTOS, distortion=tangent)
+
+
 @pytest.mark.parametrize(
     "change", [lambda a: a, lambda a: a[..., ::-1], lambda a: a[..., 1] * np.uint16(16)]
 )

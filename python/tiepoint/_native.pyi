@@ -230,6 +230,7 @@ def match_all(
 class StitchOptions(TypedDict, total=False):
     projection: Literal["auto", "plane", "cylinder", "sphere"]
     motion: Literal["auto", "turning", "flat"]
+    lens: Literal["auto", "rectilinear", "fisheye"]
     scale: float
     crop: bool
     local_warp: bool
@@ -256,7 +257,7 @@ class Alignment:
     def to_panorama(self, photo: int | str | os.PathLike[str], points: ArrayLike) -> _Floats: ...
     def to_photo(self, photo: int | str | os.PathLike[str], points: ArrayLike) -> _Floats: ...
 
-_Placed: TypeAlias = tuple[int, str, _Floats | None, _Floats | None, float | None, float]
+_Placed: TypeAlias = tuple[int, str, _Floats | None, _Floats | None, float | None, float, str]
 
 def list_photos(inputs: Sequence[object], /) -> list[os.PathLike[str]]: ...
 def stitch(
@@ -266,6 +267,8 @@ def stitch(
     outputs: Sequence[object],
     alignment: Alignment | None,
     alpha: bool,
+    camera: object,
+    distortion: object,
     progress: object,
     options: object,
 ) -> tuple[

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._native import Alignment
@@ -35,6 +35,8 @@ class PlacedPhoto:
     focal_length: float | None
     """In pixels, for a turning camera."""
     distortion: float
+    lens: str
+    """'rectilinear' or 'fisheye'."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ def stitch(
     output: _Path | None = None,
     alpha: bool = False,
     mask: _Photo | Sequence[_Photo | None] | None = None,
+    camera: _Path | ArrayLike | None = None,
+    distortion: ArrayLike | None = None,
     alignment: Alignment | _Path | None = None,
     layers: _Path | None = None,
     report: _Path | None = None,
@@ -93,6 +97,8 @@ def stitch(
         alpha: Give `image` one more channel, which is 0 where no photo reaches.
         mask: A file or array that is 0 where photos are to be ignored, or a list with one (or
             None) for each photo.
+        camera: A calibration file or a 3x3 matrix for all photos, which is then not adjusted.
+        distortion: OpenCV's coefficients for that matrix; four of them with `lens="fisheye"`.
         alignment: An earlier result's `alignment`, or its file, to use instead of matching.
         layers: A folder for each warped photo, as a PNG of the whole canvas.
         report: An HTML file for the result, seams, matches and errors.
@@ -105,13 +111,14 @@ def stitch(
     masks: list[object] = list(mask) if isinstance(mask, (list, tuple)) else [mask] * len(given)
     if len(masks) != len(given):
         raise ValueError(f"there are {len(masks)} masks for {len(given)} photos; give one for each")
-    files = [each for each in (*given, *masks, alignment) if _is_path(each)]
+    files = [each for each in (*given, *masks, camera, alignment) if _is_path(each)]
     if isinstance(alignment, (str, os.PathLike)):
         alignment = Alignment.load(alignment)
     if alignment is not None and not isinstance(alignment, Alignment):
         raise TypeError(f"alignment is {alignment!r}; give an Alignment or its file")
+    outputs = (output, layers, report)
     status, reason, image, placed, left_out, doubts, found = _native.stitch(
-        given, masks, files, (output, layers, report), alignment, alpha, progress, options
+        given, masks, files, outputs, alignment, alpha, camera, distortion, progress, options
     )
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)

@@ -36,6 +36,19 @@ TEST_F(StitchCommand, StitchesAFolderAndWritesEveryOutput) {
   EXPECT_NEAR(found["photos"][1]["point"][0].get<double>(), 209, 3);
 }
 
+TEST_F(StitchCommand, TakesACameraAndItsLens) {
+  const auto with = [](const std::string& camera, const std::string& lens) {
+    return run_tiepoint({"stitch", kLeft, kRight, "-o", "out.jpg", "--scale=0.2", "--json",
+                         "--camera", camera, "--lens", lens});
+  };
+  for (const std::string lens : {"rectilinear", "fisheye"}) {
+    const auto photo = with("1490,1490,539.5,404.5", lens).json()["photos"][0];
+    EXPECT_EQ(photo["focal_length"], 1490);
+    EXPECT_EQ(photo["lens"], lens);
+  }
+  EXPECT_THAT(with("missing.yml", "auto").err, HasSubstr("missing.yml"));
+}
+
 TEST_F(StitchCommand, RefusesOutputsThatWouldDestroySomething) {
   fs::copy(kLeft, "layer-0001.png");
   for (const std::vector<std::string>& outputs : {

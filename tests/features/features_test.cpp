@@ -2,6 +2,8 @@
 #include <hwy/targets.h>
 
 #include <bit>
+#include <numbers>
+#include <opencv2/features2d.hpp>
 
 #include "support/pictures.h"
 #include "tiepoint/core/random.h"
@@ -89,8 +91,9 @@ TEST_P(OnEveryTarget, FeaturesMatchAcrossAViewChangeWithoutBias) {
   const cv::Mat other = warped(scene(), kSlant);
   for (const FeatureKind kind : {FeatureKind::sift, FeatureKind::orb}) {
     const FeatureOptions options{kind, 800, 0.3};
-    const Matches matches =
-        match(detect({scene()}, kFrame, options), detect({other}, kFrame, options), 0.8);
+    const Matches matches = positions(
+        match_features(detect({scene()}, kFrame, options), detect({other}, kFrame, options), 0.8),
+        kFrame, kFrame);
     int right = 0;
     Eigen::Vector2d bias = Eigen::Vector2d::Zero();
     for (int i = 0; i < matches.a.rows(); ++i) {
@@ -105,16 +108,48 @@ TEST_P(OnEveryTarget, FeaturesMatchAcrossAViewChangeWithoutBias) {
   }
 }
 
+TEST_P(OnEveryTarget, SiftAgreesWithOpenCv) {
+  std::vector<cv::KeyPoint> theirs;
+  cv::Mat1f descriptors;
+  cv::SIFT::create(400)->detectAndCompute(scene(), cv::noArray(), theirs, descriptors);
+  // cv::SIFT doubles its input, which also moves its points by a quarter of a pixel.
+  const Features ours = detect(
+      {scene()}, kFrame, {.max_features = 20'000, .detect_megapixels = 4e-6 * scene().total()});
+  int found = 0;
+  double likeness = 0;
+  for (int k = 0; k < std::ssize(theirs); ++k) {
+    const Eigen::RowVector2d point(theirs[k].pt.x - 0.25, theirs[k].pt.y - 0.25);
+    const float angle = theirs[k].angle * std::numbers::pi_v<float> / 180;
+    const Eigen::Matrix2f frame = theirs[k].size / 2 * Eigen::Rotation2Df(angle).matrix();
+    for (int i = 0; i < ours.count(); ++i) {
+      if ((ours.points.row(i) - point).norm() > 0.3 || !ours.frames[i].isApprox(frame, 0.2F))
+        continue;
+      ++found;
+      // Its directions run the other way round, and its values are not rooted.
+      const double sum = cv::sum(descriptors.row(k))[0];
+      for (int bin = 0; bin < 128; ++bin) {
+        likeness += ours.descriptors[128 * i + bin] / 512.0 *
+                    std::sqrt(descriptors(k, bin / 8 * 8 + (8 - bin % 8) % 8) / sum);
+      }
+      break;
+    }
+  }
+  EXPECT_GT(found, 0.75 * theirs.size());
+  EXPECT_GT(likeness / found, 0.98);
+}
+
 TEST_P(OnEveryTarget, PatchesAlignToAFractionOfAPixel) {
   const cv::Mat other = warped(scene(), kSlant) * 0.6 + 30;
-  std::vector<Tie> rough;
+  AffineMatches rough;
   const Points<2> corners = find_corners({scene()}, kFrame, 300);
   for (const auto corner : corners.rowwise()) {
-    rough.push_back(tie_at(kSlant, corner, 4));
+    rough.push_back(
+        match_at([](const Eigen::Vector2d& point) { return mapped(kSlant, point); }, corner, 4));
     rough.back().b += Eigen::Vector2d(1.7, -1.2);
   }
   const auto aligned_with = [&](const cv::Mat& picture) {
-    auto ties = align_ties({{scene()}, kFrame}, {{picture}, kFrame}, rough, Shape::known, 1);
+    auto ties =
+        align_patches({{scene()}, kFrame}, {{picture}, kFrame}, rough, LocalAffine::known, 1);
     std::erase(ties, std::nullopt);
     return ties;
   };

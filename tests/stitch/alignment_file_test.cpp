@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "scene.h"
 #include "support/scratch.h"
 
@@ -50,9 +52,40 @@ TEST(AlignmentFile, GivesTheSamePixelsWhateverTheOrder) {
   EXPECT_THROW(stitch(photos, saved), std::invalid_argument);
 }
 
+TEST(AlignmentFile, Version1IsSavedAgainWhole) {
+  const std::string text = contents(kVersion1);
+  EXPECT_EQ(nlohmann::json::parse(alignment_to_json(alignment_from_json(text))),
+            nlohmann::json::parse(text));
+}
+
+TEST(AlignmentFile, OnlyACameraThatVersion1CannotHoldNeedsVersion2) {
+  const auto version = [](const Alignment& alignment) {
+    return nlohmann::json::parse(alignment_to_json(alignment))["version"];
+  };
+  EXPECT_EQ(version(stitch(photos_of(halves())).alignment), 1);
+  EXPECT_EQ(
+      version(
+          stitch(photos_of({Shot{-20, 3, 0, 400, -0.05}, Shot{5, 0, 2, 400, -0.05}})).alignment),
+      1);
+
+  const Camera camera = {120, 121, 205, 144, 0, {0.02, -0.003}, Lens::fisheye};
+  const auto photos = photos_of(row_through(camera, 2, 80));
+  const Panorama first = stitch(photos, {.camera = Calibration{camera}});
+  EXPECT_EQ(version(first.alignment), 2);
+  std::string text = alignment_to_json(first.alignment);
+  const Alignment saved = alignment_from_json(text);
+  EXPECT_EQ(saved.photos.at(1).camera, camera);
+  EXPECT_EQ(largest_difference(stitch(photos, saved).image(), first.image()), 0);
+  EXPECT_THROW(stitch(photos, saved, {.camera = Calibration{camera}}), std::invalid_argument);
+
+  text.replace(text.find("fisheye"), 7, "division");
+  EXPECT_THAT([&] { alignment_from_json(text); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("photos[0].camera.distortion")));
+}
+
 TEST(AlignmentFile, NamesWhatIsWrong) {
   const std::array<std::string, 3> cases[] = {
-      {"\"version\": 1", "\"version\": 2", "use a newer one"},
+      {"\"version\": 1", "\"version\": 3", "use a newer one"},
       {"tiepoint-alignment", "other", "not a saved alignment"},
       {"\"index\": 2", "\"index\": 3", "photos[1].index"},
       {"\"index\": 2", "\"index\": 0", "photos[1].index"},

@@ -2,7 +2,7 @@
 
 #include "scene.h"
 #include "tiepoint/stitch/place/canvas.h"
-#include "tiepoint/stitch/place/layout.h"
+#include "tiepoint/stitch/place/place.h"
 
 namespace tiepoint::testing {
 namespace {
@@ -23,8 +23,15 @@ void expect_cameras(const Panorama& panorama, const std::vector<Shot>& shots,
     const Eigen::Matrix3d truth =
         shots[0].scene_from_photo().transpose() * shots[i].scene_from_photo();
     EXPECT_LT(Eigen::AngleAxisd(found * truth.transpose()).angle(), degrees * kDegree) << i;
-    EXPECT_NEAR(photos[i].focal_length / shots[i].focal_length, 1, 0.005) << i;
-    EXPECT_NEAR(photos[i].distortion, shots[i].distortion, 0.003) << i;
+    const Shot& shot = shots[i];
+    const Placement expected{
+        .name = {},
+        .size = photos[i].size,
+        .camera = shot.camera.value_or(
+            centred_camera(photos[i].size, shot.focal_length, Lens::division, shot.distortion))};
+    EXPECT_EQ(photos[i].camera.lens, expected.camera.lens) << i;
+    EXPECT_NEAR(photos[i].camera.fx / expected.camera.fx, 1, 0.005) << i;
+    EXPECT_NEAR(photos[i].distortion(), expected.distortion(), 0.003) << i;
     EXPECT_TRUE(photos[i].mesh.offsets.empty()) << "aligned photos need no local warp";
   }
 }
@@ -50,6 +57,41 @@ TEST(Stitch, FindsLensDistortionAndLevelsATiltedRow) {
 TEST(Stitch, FindsAZoomBetweenPhotos) {
   const std::vector<Shot> shots = {{-25}, {0, 3, 0, 480}, {22}};
   expect_cameras(stitch(photos_of(shots)), shots, 0.2);
+}
+
+TEST(Stitch, FindsAFisheyeAndClosesItsRing) {
+  // Equisolid, and 180 degrees from side to side.
+  const auto shots = row_through({142, 142, 199.5, 149.5, 0, {-1.0 / 24}, Lens::fisheye}, 4, 90);
+  const std::vector<Photo> photos = photos_of(shots);
+  for (const LensChoice lens : {LensChoice::automatic, LensChoice::fisheye}) {
+    const Panorama panorama = stitch(photos, {.lens = lens});
+    expect_cameras(panorama, shots);
+    EXPECT_TRUE(panorama.alignment.output.wraps);
+    EXPECT_THAT(panorama.warnings, ::testing::IsEmpty());
+  }
+  for (const Placement& photo :
+       stitch(photos, {.lens = LensChoice::rectilinear}).alignment.photos) {
+    EXPECT_EQ(photo.camera.lens, Lens::division);
+  }
+}
+
+TEST(Stitch, KeepsACalibrationAsItIs) {
+  const Camera fisheye = {120, 121, 205, 144, 0, {0.02, -0.003}, Lens::fisheye};
+  const Camera barrel = {380, 372, 190, 160, 0, {-0.2, 0.06, 0.002, -0.001}};
+  for (const auto& shots : {row_through(fisheye, 3, 100), row_through(barrel, 3, 30)}) {
+    const Panorama panorama = stitch(photos_of(shots), {.camera = Calibration{*shots[0].camera}});
+    expect_cameras(panorama, shots);
+    for (const Placement& photo : panorama.alignment.photos)
+      EXPECT_EQ(photo.camera, shots[0].camera);
+  }
+  const auto photos = photos_of(halves());
+  const Calibration pinhole = {{500, 500, 210, 190}};
+  EXPECT_EQ(largest_difference(stitch(photos, {.camera = pinhole}).image(false), subject()), 0);
+  EXPECT_THROW(stitch(photos, {.camera = pinhole, .lens = LensChoice::fisheye}),
+               std::invalid_argument);
+  EXPECT_THROW(stitch(photos, {.motion = CameraMotion::flat, .camera = Calibration{fisheye}}),
+               std::invalid_argument);
+  EXPECT_THROW(stitch(photos, {.camera = Calibration{barrel, Size{800, 600}}}), FileError);
 }
 
 TEST(Stitch, PutsATallColumnOnALyingCylinder) {
@@ -217,17 +259,18 @@ TEST(Stitch, PrefersANarrowSureOverlapToAWideLookAlike) {
 TEST(Stitch, DoubtfulLinksDoNotOutvoteASureOne) {
   // Photos 0 to 2 lie in a tight row. Two doubtful links would pull photo 3 out of place.
   const auto link = [](int a, int b, double shift, bool doubtful) {
-    stitching::Link made{a, b, {Points<2>(60, 2), {}}, doubtful ? 0.2 : 60, doubtful};
-    for (int k = 0; k < 60; ++k) made.matches.a.row(k) << 250 + k % 6 * 25, k * 4.5;
-    made.matches.b = made.matches.a.rowwise() - Eigen::RowVector2d(shift, 0);
+    stitching::Link made{{}, {}, doubtful ? 0.2 : 60, !doubtful, a, b};
+    for (int k = 0; k < 60; ++k) {
+      const Vector2d point(250 + k % 6 * 25, k * 4.5);
+      made.matches.push_back({point, point - Vector2d(shift, 0), Eigen::Matrix2d::Identity(), 0});
+    }
     return made;
   };
   const std::vector links = {link(0, 1, 50, false), link(1, 2, 50, false), link(2, 3, 100, false),
                              link(0, 3, 160, true), link(1, 3, 110, true)};
-  const auto layout =
-      stitching::lay_out(std::vector<Size>(4, {400, 300}), std::vector<std::optional<double>>(4),
-                         links, CameraMotion::flat, 1);
-  EXPECT_THAT(layout.agrees, ::testing::ElementsAre(true, true, true, false, false));
+  const auto photos = photos_of(std::vector(4, cv::Mat(300, 400, CV_8U, 90)));
+  const auto layout = stitching::lay_out(photos, links, {.motion = CameraMotion::flat});
+  for (const auto& one : links) EXPECT_EQ(stitching::meets(one, layout.photos), one.sure);
 }
 
 TEST(Stitch, RefusesPhotosWithNothingInCommon) {

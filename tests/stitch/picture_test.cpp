@@ -2,7 +2,6 @@
 #include <hwy/targets.h>
 
 #include "scene.h"
-#include "tiepoint/stitch/report.h"
 
 namespace tiepoint::testing {
 namespace {
@@ -163,7 +162,10 @@ TEST(Picture, ScalesWithoutAliasing) {
 TEST(Picture, CropLeavesNoHoleAndLittleToGain) {
   const auto photos = photos_of({Shot{-20, 3, 2}, Shot{5, -2, -3}, Shot{30, 1}});
   const Panorama whole = stitch(photos);
-  const cv::Rect window = stitch(photos, {.crop = true}).window;
+  const Canvas kept = stitch(photos, {.crop = true}).alignment.output;
+  const Eigen::Vector2d corner = whole.alignment.output.origin - kept.origin;
+  const cv::Rect window(cvRound(corner.x()), cvRound(corner.y()), kept.size.width,
+                        kept.size.height);
   cv::Mat alpha;
   cv::extractChannel(whole.image(), alpha, 3);
   EXPECT_EQ(cv::countNonZero(alpha(window) == 0), 0);
@@ -178,7 +180,7 @@ TEST(Report, KeepsNamesAsTextAndNeedsNoOtherFile) {
   const std::vector photos = {Photo::from_pixels(halves()[0], "<script>a&b.png"),
                               Photo::from_pixels(halves()[1], "caf\xe9.png"),
                               Photo::from_pixels(Shot().take(), "\"><img src=x>")};
-  const std::string html = report_html(stitch(photos));
+  const std::string html = stitch(photos).report_html();
   EXPECT_THAT(html, HasSubstr("&lt;script&gt;a&amp;b.png"));
   EXPECT_THAT(html, HasSubstr("caf\xef\xbf\xbd.png"));
   EXPECT_THAT(html, HasSubstr("no overlap"));

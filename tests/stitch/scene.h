@@ -17,6 +17,8 @@ struct Shot {
   double focal_length = 400;
   double distortion = 0;
   cv::Size size = {400, 300};
+  /// In place of the focal length and distortion.
+  std::optional<Camera> camera = {};
 
   Eigen::Matrix3d scene_from_photo() const {
     using Eigen::AngleAxisd, Eigen::Vector3d;
@@ -36,7 +38,9 @@ struct Shot {
       for (int x = 0; x < size.width; ++x) {
         Eigen::Vector2d offset(x - (size.width - 1) / 2.0, y - (size.height - 1) / 2.0);
         offset /= 1 + distortion * (offset / half_diagonal).squaredNorm();
-        const Eigen::Vector3d ray = (rotation * (offset / focal_length).homogeneous()).normalized();
+        const Eigen::Vector3d ray =
+            rotation * (camera ? camera->unproject({x, y}).value()
+                               : (offset / focal_length).homogeneous().normalized());
         where(y, x) = cv::Vec2f(std::atan2(ray.x(), ray.z()) / kDegree + 180,
                                 std::asin(ray.y()) / kDegree + 90) *
                       (world.cols / 360.0);
@@ -47,6 +51,14 @@ struct Shot {
     return view;
   }
 };
+
+/// `count` shots through `camera`, `step` degrees apart and not quite level.
+inline std::vector<Shot> row_through(const Camera& camera, int count, double step) {
+  std::vector<Shot> shots;
+  for (int k = 0; k < count; ++k)
+    shots.push_back({.yaw = k * step, .pitch = k % 3 - 1.0, .roll = k % 2 * 2.0, .camera = camera});
+  return shots;
+}
 
 inline std::vector<Photo> photos_of(const std::vector<cv::Mat>& pictures) {
   std::vector<Photo> photos;

@@ -17,10 +17,17 @@ namespace {
 using Eigen::Matrix2d;
 using Eigen::Vector2d;
 
+// The least contrast of a feature, as a share of the deviation of the photo's grey levels. These,
+// and the other numbers here, were set by trial.
+constexpr double kBlobContrast = 1.0 / 80;
+constexpr double kCornerContrast = 1.0 / 4;
+/// Between these factors, resampling would blur more than it gains.
+constexpr std::array kUnscaled = {0.9, 1.2};
+
 /// The picture that a detector sees.
-class Canvas {
+class DetectorInput {
  public:
-  Canvas(const Picture& grey, Size photo, double pixels, const Matrix2d& distortion) {
+  DetectorInput(const Picture& grey, Size photo, double pixels, const Matrix2d& distortion) {
     resample(grey, photo, pixels);
     cv::Scalar mean;
     cv::Scalar deviation;
@@ -46,7 +53,7 @@ class Canvas {
            (mask_.empty() || clearance_.at<std::uint8_t>(pixel) > std::min(radius, 254.0));
   }
 
-  /// Sets the place and frame of a feature from those on this canvas.
+  /// Sets the place and frame of a feature from those in `pixels`.
   void place(Features& features, int i, const Vector2d& point, double radius, double angle) const {
     const Matrix2d stretch = step_.asDiagonal() * undo_;
     const Matrix2d turn{{std::cos(angle), -std::sin(angle)}, {std::sin(angle), std::cos(angle)}};
@@ -71,7 +78,7 @@ class Canvas {
       resize({{}, half * 2}, half, cv::INTER_AREA);
     }
     const double scale = std::min(2.0, std::sqrt(pixels / pixels_.total()));
-    if (scale < 0.9 || scale > 1.2) {
+    if (scale < kUnscaled[0] || scale > kUnscaled[1]) {
       resize({{}, pixels_.size()}, {cvCeil(pixels_.cols * scale), cvCeil(pixels_.rows * scale)},
              cv::INTER_LINEAR);
     }
@@ -95,14 +102,14 @@ class Canvas {
   cv::Mat mask_;
   cv::Mat clearance_;
   double contrast_ = 0;
-  /// Pixels of the photo for each of the undistorted canvas.
+  /// Pixels of the photo for each of the undistorted input.
   Vector2d step_;
   cv::Size undistorted_;
   Matrix2d undo_ = Matrix2d::Identity();
   Vector2d origin_ = Vector2d::Zero();
 };
 
-struct Candidate {
+struct Keypoint {
   int index;
   Vector2d point;
   double strength;
@@ -110,9 +117,9 @@ struct Candidate {
 
 /// Keeps the best `count`, where each stronger candidate in the same part of the picture counts
 /// against one.
-void spread(std::vector<Candidate>& candidates, cv::Size size, int count) {
+void spread(std::vector<Keypoint>& candidates, cv::Size size, int count) {
   constexpr int kCellsPerSide = 8;
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::strength);
+  std::ranges::stable_sort(candidates, std::greater(), &Keypoint::strength);
   int taken[kCellsPerSide][kCellsPerSide] = {};
   const auto cell = [](double place, int side) {
     return std::clamp(static_cast<int>(place * kCellsPerSide / side), 0, kCellsPerSide - 1);
@@ -120,7 +127,7 @@ void spread(std::vector<Candidate>& candidates, cv::Size size, int count) {
   for (auto& [index, point, strength] : candidates) {
     strength /= ++taken[cell(point.y(), size.height)][cell(point.x(), size.width)];
   }
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::strength);
+  std::ranges::stable_sort(candidates, std::greater(), &Keypoint::strength);
   if (std::ssize(candidates) > count) candidates.resize(count);
 }
 
@@ -128,46 +135,46 @@ Features blank(FeatureKind kind, Size size, int count) {
   return {kind, size, Points<2>(count, 2), std::vector<Eigen::Matrix2f>(count), {}};
 }
 
-Features detect_sift(const Canvas& canvas, Size size, int count) {
-  const cv::Mat& pixels = canvas.pixels();
+Features detect_sift(const DetectorInput& input, Size size, int count) {
+  const cv::Mat& pixels = input.pixels();
   const ScaleSpace space(
       {pixels.data, pixels.cols, pixels.rows, static_cast<std::ptrdiff_t>(pixels.step)});
-  const std::vector<Blob> found = space.find_blobs(std::max(0.1, canvas.contrast() / 80));
+  const std::vector<Blob> found = space.find_blobs(std::max(0.1, kBlobContrast * input.contrast()));
   const auto step = [&](const Blob& blob) { return space.layers[blob.layer].step; };
   const auto centre = [&](const Blob& blob) -> Vector2d {
     return Vector2d(blob.x, blob.y) * step(blob);
   };
 
-  std::vector<Candidate> candidates;
+  std::vector<Keypoint> candidates;
   for (int i = 0; i < std::ssize(found); ++i) {
     const double sigma = found[i].sigma * step(found[i]);
-    if (canvas.shows(centre(found[i]), 4 * sigma)) {
+    if (input.shows(centre(found[i]), 4 * sigma)) {
       candidates.push_back({i, centre(found[i]), found[i].contrast * std::sqrt(sigma)});
     }
   }
   spread(candidates, pixels.size(), count);
   std::vector<Blob> blobs;
-  for (const Candidate& candidate : candidates) blobs.push_back(found[candidate.index]);
+  for (const Keypoint& candidate : candidates) blobs.push_back(found[candidate.index]);
   blobs = orient(space, blobs);
   if (std::ssize(blobs) > count) blobs.resize(count);
 
   Features features = blank(FeatureKind::sift, size, static_cast<int>(blobs.size()));
   features.descriptors = describe(space, blobs);
   for (int i = 0; i < features.count(); ++i) {
-    canvas.place(features, i, centre(blobs[i]), blobs[i].sigma * step(blobs[i]), blobs[i].angle);
+    input.place(features, i, centre(blobs[i]), blobs[i].sigma * step(blobs[i]), blobs[i].angle);
   }
   return features;
 }
 
-Features detect_orb(const Canvas& canvas, Size size, int count) {
+Features detect_orb(const DetectorInput& input, Size size, int count) {
   constexpr float kScaleStep = 1.25F;
   constexpr int kLevels = 8;
   constexpr int kBorder = 19;
-  const cv::Mat& pixels = canvas.pixels();
+  const cv::Mat& pixels = input.pixels();
   if (std::min(pixels.cols, pixels.rows) <= 2 * kBorder) return blank(FeatureKind::orb, size, 0);
   const cv::Ptr<cv::ORB> orb =
       cv::ORB::create(4 * count, kScaleStep, kLevels, kBorder, 0, 2, cv::ORB::FAST_SCORE, 31,
-                      std::clamp(cvRound(canvas.contrast() / 4), 2, 20));
+                      std::clamp(cvRound(kCornerContrast * input.contrast()), 2, 20));
   std::vector<cv::KeyPoint> found;
   orb->detect(pixels, found);
 
@@ -179,15 +186,15 @@ Features detect_orb(const Canvas& canvas, Size size, int count) {
     };
     return Vector2d(exact(corner.pt.x, pixels.cols), exact(corner.pt.y, pixels.rows));
   };
-  std::vector<Candidate> candidates;
+  std::vector<Keypoint> candidates;
   for (int i = 0; i < std::ssize(found); ++i) {
-    if (canvas.shows(centre(found[i]), found[i].size / 3)) {
+    if (input.shows(centre(found[i]), found[i].size / 3)) {
       candidates.push_back({i, centre(found[i]), found[i].response * found[i].size});
     }
   }
   spread(candidates, pixels.size(), count);
   std::vector<cv::KeyPoint> corners;
-  for (const Candidate& candidate : candidates) {
+  for (const Keypoint& candidate : candidates) {
     corners.push_back(found[candidate.index]);
     corners.back().class_id = static_cast<int>(corners.size());
   }
@@ -200,8 +207,8 @@ Features detect_orb(const Canvas& canvas, Size size, int count) {
   Features features = blank(FeatureKind::orb, size, static_cast<int>(corners.size()));
   for (int i = 0; i < features.count(); ++i) {
     const cv::KeyPoint& corner = corners[order[i]];
-    canvas.place(features, i, centre(corner), corner.size / 12,
-                 corner.angle * std::numbers::pi / 180);
+    input.place(features, i, centre(corner), corner.size / 12,
+                corner.angle * std::numbers::pi / 180);
     features.descriptors.insert(features.descriptors.end(), bits.ptr(order[i]),
                                 bits.ptr(order[i]) + bits.cols);
   }
@@ -216,7 +223,8 @@ Features Features::first(int count) const {
           size,
           points.topRows(count),
           {frames.begin(), frames.begin() + count},
-          {descriptors.begin(), descriptors.begin() + count * descriptor_bytes(kind)}};
+          {descriptors.begin(), descriptors.begin() + count * descriptor_bytes(kind)},
+          first_number};
 }
 
 Features detect(const Picture& grey, Size size, const FeatureOptions& options,
@@ -225,9 +233,9 @@ Features detect(const Picture& grey, Size size, const FeatureOptions& options,
   if (grey.pixels.empty() || grey.pixels.type() != CV_8U) {
     throw std::invalid_argument("features need an 8-bit grey picture; use Photo::read_grey");
   }
-  const Canvas canvas(grey, size, options.detect_megapixels * 1e6, distortion);
-  return options.features == FeatureKind::sift ? detect_sift(canvas, size, options.max_features)
-                                               : detect_orb(canvas, size, options.max_features);
+  const DetectorInput input(grey, size, options.detect_megapixels * 1e6, distortion);
+  return options.features == FeatureKind::sift ? detect_sift(input, size, options.max_features)
+                                               : detect_orb(input, size, options.max_features);
 }
 
 }  // namespace tiepoint

@@ -25,7 +25,7 @@ struct PatchFit {
 };
 
 /// Moves `start` in `picture` until it shows what `wanted` shows in `reference`, whatever the
-/// brightness and contrast: inverse compositional alignment (Baker and Matthews 2004). With
+/// brightness and contrast: inverse compositional Lucas-Kanade (Baker and Matthews 2004). With
 /// `reshape` the axes change too. None if it does not settle within a few samples of the start.
 std::optional<PatchFit> fit_patch(const GreyView& reference, const Patch& wanted,
                                   const GreyView& picture, const Patch& start, bool reshape,

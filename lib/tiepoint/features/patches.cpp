@@ -15,7 +15,14 @@ using Eigen::Array2d;
 using Eigen::Matrix2d;
 using Eigen::Vector2d;
 
+// Set by trial. Distances are in samples of the patch.
 constexpr double kLeastCorrelation = 0.8;
+constexpr double kLargestError = 0.5;
+/// From how far off a patch finds its place.
+constexpr double kCapture = 3;
+/// The step at which the alignment ends, on the finest level and on the others.
+constexpr double kFineTolerance = 0.02;
+constexpr double kCoarseTolerance = 0.1;
 
 /// One level of a pyramid, and the way between its pixels and the photo's.
 class Level {
@@ -63,37 +70,45 @@ bool shows(const Pyramid& pyramid, const Patch& patch) {
 double scale_of(const Matrix2d& map) { return std::sqrt(std::abs(map.determinant())); }
 
 /// The distance between samples in a at which neither picture is sampled finer than its pixels.
-double finest_spacing(const Pyramid& a, const Pyramid& b, const Tie& tie) {
-  return std::max(a.step.x(), b.step.x() / scale_of(tie.shape));
+double finest_spacing(const Pyramid& a, const Pyramid& b, const AffineMatch& match) {
+  return std::max(a.step.x(), b.step.x() / scale_of(match.affine));
 }
 
-Patch patch_in_a(const Tie& tie, double spacing) { return {tie.a, spacing * Matrix2d::Identity()}; }
-Patch patch_in_b(const Tie& tie, double spacing) { return {tie.b, spacing * tie.shape}; }
+Patch patch_in_a(const AffineMatch& match, double spacing) {
+  return {match.a, spacing * Matrix2d::Identity()};
+}
+Patch patch_in_b(const AffineMatch& match, double spacing) {
+  return {match.b, spacing * match.affine};
+}
 
 /// The most precise fit among the levels, since blur or noise can spoil the finest.
-std::optional<Tie> align(const Pyramid& a, const Pyramid& b, Tie tie, Shape shape) {
-  constexpr double kCapture = 3;  // In samples.
-  if (!can_align(a, b, tie)) return std::nullopt;
-  const double finest = finest_spacing(a, b, tie);
+std::optional<AffineMatch> align(const Pyramid& a, const Pyramid& b, AffineMatch match,
+                                 LocalAffine affine) {
+  if (!can_align(a, b, match)) return std::nullopt;
+  const double finest = finest_spacing(a, b, match);
   int level = 0;
-  while (level < 5 && kCapture * (1 << level) * finest * scale_of(tie.shape) < tie.error) ++level;
+  while (level < 5 && kCapture * (1 << level) * finest * scale_of(match.affine) < match.error)
+    ++level;
 
-  std::optional<Tie> best;
+  std::optional<AffineMatch> best;
   for (; level >= 0; --level) {
     const double spacing = finest * (1 << level);
-    const Patch wanted = patch_in_a(tie, spacing);
-    const Patch start = patch_in_b(tie, spacing);
+    const Patch wanted = patch_in_a(match, spacing);
+    const Patch start = patch_in_b(match, spacing);
     const Level from(a, wanted);
     const Level to(b, start);
-    const auto fit = fit_patch(from.view, from.from_photo(wanted), to.view, to.from_photo(start),
-                               shape == Shape::guessed, level == 0 ? 0.02 : 0.1);
+    const auto fit =
+        fit_patch(from.view, from.from_photo(wanted), to.view, to.from_photo(start),
+                  affine == LocalAffine::guessed, level == 0 ? kFineTolerance : kCoarseTolerance);
     if (!fit && best) break;
     if (!fit) continue;
     const Patch found = to.to_photo(fit->patch);
-    tie = {tie.a, found.centre, found.axes / spacing, fit->error * scale_of(found.axes)};
-    if (fit->correlation >= kLeastCorrelation && fit->error < 0.5 &&
-        (!best || tie.error < best->error) && shows(a, wanted) && shows(b, found)) {
-      best = tie;
+    match.b = found.centre;
+    match.affine = found.axes / spacing;
+    match.error = fit->error * scale_of(found.axes);
+    if (fit->correlation >= kLeastCorrelation && fit->error < kLargestError &&
+        (!best || match.error < best->error) && shows(a, wanted) && shows(b, found)) {
+      best = match;
     }
   }
   return best;
@@ -112,29 +127,44 @@ Pyramid::Pyramid(const Picture& grey, Size photo)
   if (!grey.mask.empty()) cv::integral((grey.mask == 0) & 1, hidden, CV_32S);
 }
 
-Tie tie_at(const Eigen::Matrix3d& b_from_a, const Vector2d& point, double error) {
-  const Eigen::Vector3d mapped = b_from_a * Eigen::Vector3d(point.x(), point.y(), 1);
-  const Vector2d b = mapped.head<2>() / mapped.z();
-  const Matrix2d shape = b_from_a.topLeftCorner<2, 2>() - b * b_from_a.bottomLeftCorner<1, 2>();
-  return {point, b, shape / mapped.z(), error};
+bool can_align(const Pyramid& a, const Pyramid& b, const AffineMatch& match) {
+  const double spacing = finest_spacing(a, b, match);
+  return shows(a, patch_in_a(match, spacing)) && shows(b, patch_in_b(match, spacing));
 }
 
-bool can_align(const Pyramid& a, const Pyramid& b, const Tie& tie) {
-  const double spacing = finest_spacing(a, b, tie);
-  return shows(a, patch_in_a(tie, spacing)) && shows(b, patch_in_b(tie, spacing));
-}
-
-std::vector<std::optional<Tie>> align_ties(const Pyramid& a, const Pyramid& b,
-                                           std::span<const Tie> guesses, Shape shape, int threads) {
+std::vector<std::optional<AffineMatch>> align_patches(const Pyramid& a, const Pyramid& b,
+                                                      const AffineMatches& guesses,
+                                                      LocalAffine affine, int threads) {
   constexpr int kBatch = 64;
   const int count = static_cast<int>(guesses.size());
-  std::vector<std::optional<Tie>> ties(count);
+  std::vector<std::optional<AffineMatch>> matches(count);
   parallel_for((count + kBatch - 1) / kBatch, threads, [&](int batch) {
     for (int i = batch * kBatch; i < std::min(count, (batch + 1) * kBatch); ++i) {
-      ties[i] = align(a, b, guesses[i], shape);
+      matches[i] = align(a, b, guesses[i], affine);
     }
   });
-  return ties;
+  return matches;
+}
+
+Vector2d texture_at(const Pyramid& pyramid, const Vector2d& point) {
+  constexpr int kReach = 3;
+  const int level = pyramid.levels.size() > 1 ? 1 : 0;
+  const cv::Mat1b grey = pyramid.levels[level];
+  const Eigen::Array2i at = (point.array() / pyramid.step / (1 << level)).round().cast<int>();
+  double xx = 0;
+  double xy = 0;
+  double yy = 0;
+  for (int y = std::max(1, at.y() - kReach); y <= std::min(grey.rows - 2, at.y() + kReach); ++y) {
+    for (int x = std::max(1, at.x() - kReach); x <= std::min(grey.cols - 2, at.x() + kReach); ++x) {
+      const int across = grey(y, x + 1) - grey(y, x - 1);
+      const int down = grey(y + 1, x) - grey(y - 1, x);
+      xx += across * across;
+      xy += across * down;
+      yy += down * down;
+    }
+  }
+  const double spread = std::hypot((xx - yy) / 2, xy);
+  return {(xx + yy) / 2 - spread, (xx + yy) / 2 + spread};
 }
 
 Points<2> find_corners(const Picture& grey, Size size, int count) {

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "tiepoint/geometry/points.h"
-#include "tiepoint/io/photo.h"
+#include "tiepoint/features/match.h"
 
 namespace tiepoint {
 
-// Pictures here are 8-bit grey copies of photos, at any resolution. Points, distances and
-// homographies are in pixels of the full-size photos.
+// Pictures here are 8-bit grey copies of photos, at any resolution. Points and distances are
+// in pixels of the full-size photos.
 
 /// A picture and its halvings.
 struct Pyramid {
@@ -24,29 +22,22 @@ struct Pyramid {
   cv::Mat hidden;
 };
 
-/// A point of photo a and its place in photo b.
-struct Tie {
-  Eigen::Vector2d a;
-  Eigen::Vector2d b;
-  /// The map from small offsets in a to offsets in b.
-  Eigen::Matrix2d shape;
-  /// How far `b` may be off: a bound for a guess, and a standard error once it is aligned.
-  double error;
-};
-
-/// The tie that a homography gives `point`.
-Tie tie_at(const Eigen::Matrix3d& b_from_a, const Eigen::Vector2d& point, double error);
-
-enum class Shape { known, guessed };
-
-/// Whether both ends of `tie` lie far enough inside their photos, and from anything masked, to be
+/// Whether both ends of `match` lie far enough inside their photos, and from anything masked, to be
 /// aligned.
-bool can_align(const Pyramid& a, const Pyramid& b, const Tie& tie);
+bool can_align(const Pyramid& a, const Pyramid& b, const AffineMatch& match);
 
-/// Moves the b end of each guess to where the patch around its a end fits best, from coarse to
-/// fine. None where the patches do not agree.
-std::vector<std::optional<Tie>> align_ties(const Pyramid& a, const Pyramid& b,
-                                           std::span<const Tie> guesses, Shape shape, int threads);
+/// Whether alignment takes a match's `affine` as known, or refines it too.
+enum class LocalAffine { known, guessed };
+
+/// Moves the b end of each guess to where the patch around its a end fits best (pyramidal
+/// Lucas-Kanade). None where the patches do not agree.
+std::vector<std::optional<AffineMatch>> align_patches(const Pyramid& a, const Pyramid& b,
+                                                      const AffineMatches& guesses,
+                                                      LocalAffine affine, int threads);
+
+/// How much the picture changes around a point, in the directions where it does so least and most:
+/// the eigenvalues of the structure tensor, at half resolution, where jagged lines are smooth.
+Eigen::Vector2d texture_at(const Pyramid& pyramid, const Eigen::Vector2d& point);
 
 /// Up to `count` well-textured points, spread evenly over a photo of `size`. Send them through a
 /// model and `align_ties`, to get many more matches than descriptors give.

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <string>
 
 #include "tiepoint/estimate/relative_pose.h"
 #include "tiepoint/features/options.h"
 #include "tiepoint/io/photo.h"
+
+// The calls on photos. Each is a view graph with a verifier of its own, in views/two_view.cpp.
 
 namespace tiepoint {
 

@@ -7,16 +7,14 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "tiepoint/stitch/lens.h"
-
 namespace tiepoint {
 namespace {
 
 using Eigen::Vector2d;
 using Eigen::Vector3d;
 
-double in_squared_half_diagonals(const Vector2d& offset, Size size) {
-  return 4 * offset.squaredNorm() / Vector2d(size.width, size.height).squaredNorm();
+double squared_half_diagonal(Size size, double focal_length) {
+  return std::pow(size.diagonal() / 2 / focal_length, 2);
 }
 
 const Placement& checked(const std::vector<Placement>& photos, int photo) {
@@ -49,32 +47,36 @@ Vector2d Mesh::offset(const Vector2d& pixel, Size photo) const {
   return sum;
 }
 
+Camera centred_camera(Size size, double focal_length, Lens lens, double distortion) {
+  const double k = distortion / squared_half_diagonal(size, focal_length);
+  return {focal_length, focal_length, (size.width - 1) / 2.0, (size.height - 1) / 2.0, 0,
+          {k},          lens};
+}
+
+double Placement::distortion() const {
+  return camera.distortion[0] * squared_half_diagonal(size, camera.fx);
+}
+
 bool Placement::contains(const Vector2d& pixel) const {
   return pixel.x() >= -0.5 && pixel.x() <= size.width - 0.5 && pixel.y() >= -0.5 &&
          pixel.y() <= size.height - 0.5;
 }
 
 Vector3d Placement::ray(const Vector2d& pixel) const {
-  Vector2d offset = pixel + mesh.offset(pixel, size) - centre();
-  offset *= stitching::undistortion_factor(distortion, in_squared_half_diagonals(offset, size));
-  return scene_from_photo * Vector3d(offset.x() / focal_length, offset.y() / focal_length, 1);
+  return scene_from_photo *
+         camera.unproject(pixel + mesh.offset(pixel, size)).value_or(Vector3d::Constant(NAN));
 }
 
 std::optional<Vector2d> Placement::pixel(const Vector3d& ray) const {
-  const Vector3d local = scene_from_photo.inverse() * ray;
-  if (!(local.z() > 0)) return {};
-  const Vector2d offset = local.head<2>() * (focal_length / local.z());
-  const double squared_radius = in_squared_half_diagonals(offset, size);
-  if (!(4 * distortion * squared_radius < 1)) return {};
-  const Vector2d bent =
-      centre() + offset * stitching::distortion_factor(distortion, squared_radius);
+  const auto bent = camera.project(scene_from_photo.inverse() * ray);
+  if (!bent || mesh.offsets.empty()) return bent;
 
   // The mesh is gentle, so a fixed-point iteration inverts it.
   constexpr int kMostSteps = 30;
   constexpr double kTolerance = 0.01;
-  Vector2d pixel = bent;
+  Vector2d pixel = *bent;
   for (int step = 0; step < kMostSteps; ++step) {
-    const Vector2d change = bent - mesh.offset(pixel, size) - pixel;
+    const Vector2d change = *bent - mesh.offset(pixel, size) - pixel;
     pixel += change;
     if (change.squaredNorm() < kTolerance * kTolerance) break;
   }
@@ -90,7 +92,11 @@ std::vector<Vector3d> Placement::outline() const {
   for (int side = 0; side < 4; ++side) {
     const Vector2d stride = (corners[side + 1] - corners[side]) / kStepsPerSide;
     for (int step = 0; step < kStepsPerSide; ++step) {
-      rays.push_back(ray(corners[side] + step * stride));
+      // The corners of a fisheye photo may lie beyond all that its lens can show.
+      const Vector2d offset = corners[side] + step * stride - centre();
+      double share = 1;
+      while (share > 0 && !ray(centre() + share * offset).allFinite()) share -= 1.0 / kStepsPerSide;
+      rays.push_back(ray(centre() + share * offset));
     }
   }
   return rays;
@@ -138,13 +144,10 @@ std::optional<Vector2d> Alignment::to_photo(int photo, const Vector2d& point) co
 
 std::optional<Eigen::Matrix3d> Alignment::homography(int photo) const {
   const Placement& placement = checked(photos, photo);
-  if (output.projection != Projection::plane) return {};
-  const auto intrinsics = [](double focal_length, const Vector2d& centre) {
-    return Eigen::Matrix3d{{focal_length, 0, centre.x()}, {0, focal_length, centre.y()}, {0, 0, 1}};
-  };
-  const Eigen::Matrix3d h = intrinsics(output.resolution, output.origin) *
-                            output.surface_from_scene * placement.scene_from_photo *
-                            intrinsics(placement.focal_length, placement.centre()).inverse();
+  if (output.projection != Projection::plane || placement.camera.lens == Lens::fisheye) return {};
+  const Camera viewer{output.resolution, output.resolution, output.origin.x(), output.origin.y()};
+  const Eigen::Matrix3d h = viewer.matrix() * output.surface_from_scene *
+                            placement.scene_from_photo * placement.camera.matrix().inverse();
   return h / h(2, 2);
 }
 

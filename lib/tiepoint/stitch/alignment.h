@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "tiepoint/geometry/points.h"
+#include "tiepoint/geometry/camera.h"
 #include "tiepoint/stitch/options.h"
 
-// A photo's pixel is bent by its mesh, freed of lens distortion, sent into the scene as a ray, and
+// A photo's pixel is bent by its mesh, sent into the scene as a ray by its camera and pose, and
 // projected onto the canvas. For a flat subject the scene is the plane z = 1.
 
 namespace tiepoint {
@@ -31,28 +31,31 @@ struct Mesh {
   Eigen::Vector2d offset(const Eigen::Vector2d& pixel, Size photo) const;
 };
 
+/// A camera with square pixels whose axis passes through the middle of a photo. `distortion` is as
+/// in `Placement::distortion`.
+Camera centred_camera(Size size, double focal_length, Lens lens = Lens::division,
+                      double distortion = 0);
+
 /// Where one photo lies in the scene.
 struct Placement {
   std::string name;
   /// Which of the photos that were given this is.
   int index = 0;
   Size size;
-  /// Sends (u, v, 1) to a ray, where (u, v) is the undistorted offset from the photo's centre in
-  /// units of `focal_length`. A rotation for a turning camera, else a homography.
+  /// Unless it was calibrated, a flat subject's has a focal length of 1.
+  Camera camera = {};
+  /// Acts on the camera's rays. A rotation for a turning camera, else a homography.
   Eigen::Matrix3d scene_from_photo = Eigen::Matrix3d::Identity();
-  /// In pixels; 1 for a flat subject.
-  double focal_length = 1;
-  /// k of the division model (Fitzgibbon 2001): an offset d from the centre, in half diagonals,
-  /// would be d / (1 + k |d|²) through a perfect lens. Barrel distortion is negative.
-  double distortion = 0;
   Mesh mesh = {};
 
   Eigen::Vector2d centre() const { return {(size.width - 1) / 2.0, (size.height - 1) / 2.0}; }
-  double diagonal() const { return size.diagonal(); }
+  /// The lens's first radial coefficient, for radii in half diagonals. Barrel is negative.
+  double distortion() const;
   bool contains(const Eigen::Vector2d& pixel) const;
 
+  /// NaN where the lens shows nothing.
   Eigen::Vector3d ray(const Eigen::Vector2d& pixel) const;
-  /// The inverse of `ray`, which may lie beyond the photo. None behind the camera.
+  /// The inverse of `ray`, which may lie beyond the photo. None where the lens cannot see.
   std::optional<Eigen::Vector2d> pixel(const Eigen::Vector3d& ray) const;
   /// Rays through points all round the photo's edge, in order.
   std::vector<Eigen::Vector3d> outline() const;
@@ -93,7 +96,8 @@ struct Alignment {
   std::optional<Eigen::Vector2d> to_panorama(int photo, const Eigen::Vector2d& pixel) const;
   /// The pixel of `photos[photo]` at a point of the panorama, if that photo shows it.
   std::optional<Eigen::Vector2d> to_photo(int photo, const Eigen::Vector2d& point) const;
-  /// panorama_from_photo on a plane, leaving aside distortion and the mesh; none on other surfaces.
+  /// panorama_from_photo on a plane, leaving aside distortion and the mesh. None on other surfaces,
+  /// or for a fisheye.
   std::optional<Eigen::Matrix3d> homography(int photo) const;
   /// The position in `photos` of the one with this name, or else with this file name. Throws
   /// `std::invalid_argument` unless there is one.

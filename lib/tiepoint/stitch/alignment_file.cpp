@@ -12,52 +12,58 @@
 namespace tiepoint {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kFormat = "tiepoint-alignment";
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr std::size_t kMostBytes = 256 << 20;
 constexpr int kLargestSide = 2'000'000'000;
+constexpr double kLargestDistortion = 0.9;
 
-/// Bytes of a file name that are not UTF-8 become U+FFFD.
-std::string quoted_text(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+Json json_of(const Eigen::Matrix3d& m) {
+  return {{m(0, 0), m(0, 1), m(0, 2)}, {m(1, 0), m(1, 1), m(1, 2)}, {m(2, 0), m(2, 1), m(2, 2)}};
 }
 
-std::string rows_of(Eigen::Matrix3d m) {
-  m.array() += 0.0;  // JSON has no negative zero.
-  return fmt::format("[[{}], [{}], [{}]]", fmt::join(m.row(0), ", "), fmt::join(m.row(1), ", "),
-                     fmt::join(m.row(2), ", "));
+Json json_of(const Canvas& canvas) {
+  return {{"projection", name(canvas.projection)},
+          {"sideways", canvas.sideways},
+          {"wraps", canvas.wraps},
+          {"size", {canvas.size.width, canvas.size.height}},
+          {"origin", {canvas.origin.x(), canvas.origin.y()}},
+          {"resolution", canvas.resolution},
+          {"surface_from_scene", json_of(canvas.surface_from_scene)}};
 }
 
-std::string text_of(const Canvas& canvas) {
-  return fmt::format(R"({{
-    "projection": "{}", "sideways": {}, "wraps": {},
-    "size": [{}, {}], "origin": [{}], "resolution": {},
-    "surface_from_scene": {}
-  }})",
-                     name(canvas.projection), canvas.sideways, canvas.wraps, canvas.size.width,
-                     canvas.size.height, fmt::join(canvas.origin, ", "), canvas.resolution,
-                     rows_of(canvas.surface_from_scene));
-}
-
-std::string text_of(const Mesh& mesh) {
-  if (mesh.offsets.empty()) return "null";
+Json json_of(const Mesh& mesh) {
+  if (mesh.offsets.empty()) return nullptr;
   const std::span numbers(mesh.offsets[0].data(), 2 * mesh.offsets.size());
-  return fmt::format(R"({{"columns": {}, "rows": {}, "offsets": [{}]}})", mesh.columns, mesh.rows,
-                     fmt::join(numbers, ", "));
+  return {{"columns", mesh.columns}, {"rows", mesh.rows}, {"offsets", numbers}};
 }
 
-std::string text_of(const Placement& photo) {
-  return fmt::format(R"({{
-    "file": {}, "index": {}, "size": [{}, {}],
-    "focal_length": {}, "distortion": {},
-    "scene_from_photo": {},
-    "mesh": {}
-  }})",
-                     quoted_text(photo.name), photo.index, photo.size.width, photo.size.height,
-                     photo.focal_length, photo.distortion, rows_of(photo.scene_from_photo),
-                     text_of(photo.mesh));
+/// Whether a focal length and one distortion say all there is to say of a photo's camera.
+bool fits_version_1(const Placement& photo) {
+  return std::abs(photo.distortion()) <= kLargestDistortion &&
+         photo.camera ==
+             centred_camera(photo.size, photo.camera.fx, Lens::division, photo.distortion());
+}
+
+Json json_of(const Placement& photo) {
+  Json json = {{"file", photo.name},
+               {"index", photo.index},
+               {"size", {photo.size.width, photo.size.height}},
+               {"scene_from_photo", json_of(photo.scene_from_photo)}};
+  const Camera& camera = photo.camera;
+  if (fits_version_1(photo)) {
+    json["focal_length"] = camera.fx;
+    json["distortion"] = photo.distortion();
+  } else {
+    json["camera"] = {
+        {"lens", name(camera.lens)},
+        {"matrix", json_of(camera.matrix())},
+        {"distortion", std::span(camera.distortion).first(coefficient_count(camera.lens))}};
+  }
+  json["mesh"] = json_of(photo.mesh);
+  return json;
 }
 
 /// A JSON value that knows its place, for messages.
@@ -110,12 +116,13 @@ class Value {
     return json_;
   }
 
-  /// Any value but the first, which is `automatic`.
+  /// Any value but `auto`.
   template <NamedEnum T>
   T choice() const {
     const auto all = names(T());
-    const auto found = std::find(all.begin() + 1, all.end(), text());
-    require(found != all.end(), fmt::to_string(fmt::join(all.begin() + 1, all.end(), " or ")));
+    const auto first = all.begin() + (all[0] == "auto" ? 1 : 0);
+    const auto found = std::find(first, all.end(), text());
+    require(found != all.end(), fmt::to_string(fmt::join(first, all.end(), " or ")));
     return static_cast<T>(found - all.begin());
   }
 
@@ -167,7 +174,18 @@ Mesh read_mesh(const Value& value) {
   return mesh;
 }
 
-Alignment read_version_1(const Value& root) {
+Camera read_camera(const Value& value) {
+  const Eigen::Matrix3d k = value["matrix"].matrix(false);
+  Camera camera{k(0, 0), k(1, 1), k(0, 2), k(1, 2), k(0, 1), {}, value["lens"].choice<Lens>()};
+  value["matrix"].require(camera.matrix() == k && std::min(camera.fx, camera.fy) >= 1e-6,
+                          "a camera matrix");
+  std::ranges::transform(value["distortion"].list(coefficient_count(camera.lens)),
+                         camera.distortion.begin(),
+                         [](const Value& term) { return term.number(); });
+  return camera;
+}
+
+Alignment read_root(const Value& root, int version) {
   Alignment alignment;
   alignment.motion = root["motion"].choice<CameraMotion>();
   alignment.canvas = read_canvas(root["canvas"]);
@@ -186,8 +204,11 @@ Alignment read_version_1(const Value& root) {
     photo.size = value["size"].size();
     photo.scene_from_photo =
         value["scene_from_photo"].matrix(alignment.motion == CameraMotion::turning);
-    photo.focal_length = value["focal_length"].number(1e-6);
-    photo.distortion = value["distortion"].number(-0.9, 0.9);
+    photo.camera =
+        version >= 2 && value.has("camera")
+            ? read_camera(value["camera"])
+            : centred_camera(photo.size, value["focal_length"].number(1e-6), Lens::division,
+                             value["distortion"].number(-kLargestDistortion, kLargestDistortion));
     if (value.has("mesh")) photo.mesh = read_mesh(value["mesh"]);
   }
   return alignment;
@@ -196,22 +217,17 @@ Alignment read_version_1(const Value& root) {
 }  // namespace
 
 std::string alignment_to_json(const Alignment& alignment) {
-  std::vector<std::string> photos;
-  for (const Placement& photo : alignment.photos) photos.push_back(text_of(photo));
-  std::vector<std::string> unplaced;
-  for (const std::string& name : alignment.unplaced) unplaced.push_back(quoted_text(name));
-  return fmt::format(R"({{
-  "format": "{}",
-  "version": {},
-  "motion": "{}",
-  "canvas": {},
-  "output": {},
-  "photos": [{}],
-  "unplaced": [{}]
-}}
-)",
-                     kFormat, kVersion, name(alignment.motion), text_of(alignment.canvas),
-                     text_of(alignment.output), fmt::join(photos, ", "), fmt::join(unplaced, ", "));
+  Json photos = Json::array();
+  for (const Placement& photo : alignment.photos) photos.push_back(json_of(photo));
+  const Json json = {{"format", kFormat},
+                     {"version", std::ranges::all_of(alignment.photos, fits_version_1) ? 1 : 2},
+                     {"motion", name(alignment.motion)},
+                     {"canvas", json_of(alignment.canvas)},
+                     {"output", json_of(alignment.output)},
+                     {"photos", photos},
+                     {"unplaced", alignment.unplaced}};
+  // Bytes of a file name that are not UTF-8 become U+FFFD.
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 Alignment alignment_from_json(std::string_view text) {
@@ -232,7 +248,7 @@ Alignment alignment_from_json(std::string_view text) {
         "the alignment has version {}, and this Tiepoint reads up to {}; use a newer one", version,
         kVersion));
   }
-  return read_version_1(root);
+  return read_root(root, version);
 }
 
 void write_alignment(const Path& path, const Alignment& alignment) {

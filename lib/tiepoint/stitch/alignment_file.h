@@ -10,7 +10,7 @@
 
 namespace tiepoint {
 
-/// JSON whose numbers read back exactly.
+/// JSON whose numbers read back exactly, in the lowest version that can hold them.
 std::string alignment_to_json(const Alignment& alignment);
 
 /// Throws `std::invalid_argument`, naming the key that is wrong.

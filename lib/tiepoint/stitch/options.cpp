@@ -24,12 +24,22 @@ void StitchOptions::validate() const {
     throw std::invalid_argument(fmt::format(
         "projection is {}, but a flat subject can only be shown on a plane", name(projection)));
   }
+  if (camera) camera->camera.validate();
+  if (lens != LensChoice::automatic && fisheye() != (lens == LensChoice::fisheye)) {
+    throw std::invalid_argument(
+        fmt::format("lens is {}, but the camera's is {}; leave lens at auto", name(lens),
+                    name(camera->camera.lens)));
+  }
+  if (fisheye() && motion == CameraMotion::flat) {
+    throw std::invalid_argument("motion is flat, but a fisheye can only be stitched as turning");
+  }
 }
 
 Settings settings(StitchOptions& options) {
   const Settings own = {
       {"projection", &options.projection, "Surface that the panorama is drawn on"},
       {"motion", &options.motion, "A camera that turned on the spot, or a flat subject"},
+      {"lens", &options.lens, "Kind of lens; found from the camera or the photos by default"},
       {"scale", &options.scale, "Size of the panorama; 1 is the photos' own resolution"},
       {"crop", &options.crop, "Keep only the largest rectangle that photos cover"},
       {"local_warp", &options.local_warp, "Bend overlaps a little to absorb parallax"},

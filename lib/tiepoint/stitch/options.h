@@ -6,9 +6,10 @@
 #include <optional>
 #include <string_view>
 
+#include "tiepoint/core/progress.h"
 #include "tiepoint/core/setting.h"
 #include "tiepoint/features/options.h"
-#include "tiepoint/geometry/points.h"
+#include "tiepoint/io/camera_file.h"
 
 namespace tiepoint {
 
@@ -28,6 +29,9 @@ constexpr auto names(Projection) {
 struct StitchOptions {
   CameraMotion motion = CameraMotion::automatic;
   Projection projection = Projection::automatic;
+  /// The calibration of all photos, which is then not adjusted.
+  std::optional<Calibration> camera = {};
+  LensChoice lens = LensChoice::automatic;
   double scale = 1;
   bool crop = false;
   bool local_warp = true;
@@ -43,14 +47,14 @@ struct StitchOptions {
   /// Told the size of an uncropped panorama before any of it is composed. It may throw, to cancel.
   std::function<void(Size)> on_size = {};
 
+  /// Whether `camera`, or else `lens`, says so.
+  bool fisheye() const {
+    return camera ? camera->camera.lens == Lens::fisheye : lens == LensChoice::fisheye;
+  }
   /// Throws `std::invalid_argument`, naming the value that is out of range.
   void validate() const;
 };
 
 Settings settings(StitchOptions& options);
-
-/// Told which stage is running and what share of it is done, from any thread but never from two at
-/// once. It may throw, to cancel.
-using Progress = std::function<void(std::string_view stage, double share)>;
 
 }  // namespace tiepoint

@@ -1,7 +1,6 @@
 #include "tiepoint/stitch/outputs.h"
 
 #include "tiepoint/stitch/alignment_file.h"
-#include "tiepoint/stitch/report.h"
 
 namespace tiepoint {
 namespace {
@@ -43,7 +42,7 @@ void StitchOutputs::write(const Panorama& result, const Progress& progress) cons
     if (!alignment.empty()) write_alignment(alignment, result.alignment);
     if (!layers.empty()) result.write_layers(layers, progress);
   }
-  if (!report.empty()) write_file(report, report_html(result));
+  if (!report.empty()) write_file(report, result.report_html());
 }
 
 }  // namespace tiepoint

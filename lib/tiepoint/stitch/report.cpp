@@ -1,5 +1,3 @@
-#include "tiepoint/stitch/report.h"
-
 #include <fmt/format.h>
 #include <glib.h>
 
@@ -11,6 +9,7 @@ namespace tiepoint {
 namespace {
 
 using Eigen::Vector2d;
+using Drawing = Panorama::Drawing;
 using GlibText = std::unique_ptr<gchar, decltype(&g_free)>;
 
 constexpr double kPanoramaPixels = 2.5e6;
@@ -58,14 +57,14 @@ std::string image_element(const cv::Mat& pixels, Size size, const std::string& p
 }
 
 /// The panorama, drawn strip by strip and shrunk.
-cv::Mat overview(const Panorama& panorama) {
-  const cv::Rect window = panorama.window;
+cv::Mat overview(const Drawing& drawing) {
+  const cv::Rect window = drawing.window;
   const int step = cvCeil(std::max(std::sqrt(1.0 * window.width * window.height / kPanoramaPixels),
                                    std::max(window.width, window.height) / kLongestSide));
   cv::Mat small;
   for (int top = 0; top < window.height; top += 16 * step) {
     const cv::Rect rows = cv::Rect(window.x, window.y + top, window.width, 16 * step) & window;
-    cv::Mat strip = render(*panorama.collage, rows, false, panorama.threads);
+    cv::Mat strip = render(drawing.composite, rows, false, drawing.threads);
     const cv::Size size(std::max(1, rows.width / step),
                         std::max(1, cvRound(1.0 * rows.height / step)));
     cv::resize(strip, strip, size, 0, 0, cv::INTER_AREA);
@@ -119,9 +118,9 @@ std::string graph_elements(const Panorama& panorama) {
   return svg;
 }
 
-std::string result_section(const Panorama& panorama) {
+std::string result_section(const Panorama& panorama, const Drawing& drawing) {
   const Size size = panorama.size();
-  const int cell = panorama.collage->cell;
+  const int cell = drawing.composite.cell;
   return fmt::format(
       R"html(<p>{} photos of {} on a {}, {} × {} pixels.</p>
 <div><input type="checkbox" id="show-seams" checked><label for="show-seams">Seams</label>
@@ -132,12 +131,12 @@ std::string result_section(const Panorama& panorama) {
       panorama.alignment.photos.size(),
       panorama.alignment.motion == CameraMotion::turning ? "a turning camera" : "a flat subject",
       name(panorama.alignment.output.projection), size.width, size.height, size.width, size.height,
-      image_element(overview(panorama), size, panorama.format.profile),
-      -panorama.window.x - cell / 2, -panorama.window.y - cell / 2, cell,
-      seam_path(panorama.collage->owner), graph_elements(panorama));
+      image_element(overview(drawing), size, drawing.format.profile), -drawing.window.x - cell / 2,
+      -drawing.window.y - cell / 2, cell, seam_path(drawing.composite.owner),
+      graph_elements(panorama));
 }
 
-std::string photo_table(const Panorama& panorama) {
+std::string photo_table(const Panorama& panorama, const Drawing& drawing) {
   const bool turning = panorama.alignment.motion == CameraMotion::turning;
   std::string html = fmt::format(
       "<h2>Photos</h2><table><tr><th><th>File<th>Size{}<th>Distortion<th>Gain (R, G, B)<th>Local "
@@ -149,8 +148,8 @@ std::string photo_table(const Panorama& panorama) {
     for (const Vector2d& offset : photo.mesh.offsets) warp = std::max(warp, offset.norm());
     html += fmt::format("<tr><td>{}<td>{}<td>{} × {}{}<td>{:.3f}<td>{:.2f}<td>{}\n",
                         photo.index + 1, escaped(photo.name), photo.size.width, photo.size.height,
-                        turning ? fmt::format("<td>{:.0f} px", photo.focal_length) : "",
-                        photo.distortion, fmt::join(panorama.collage->layers[i].tone.gain, ", "),
+                        turning ? fmt::format("<td>{:.0f} px", photo.camera.fx) : "",
+                        photo.distortion(), fmt::join(drawing.composite.layers[i].tone.gain, ", "),
                         warp > 0 ? fmt::format("up to {:.1f} px", warp) : "none");
   }
   return html + "</table>\n";
@@ -167,20 +166,20 @@ std::string left_out_table(const Panorama& panorama) {
 }
 
 /// Each photo once, for the pictures of all its pairs to refer to.
-std::string thumbnails(const Panorama& panorama) {
+std::string thumbnails(const Panorama& panorama, const Drawing& drawing) {
   std::string svg = R"(<svg style="height: 0"><defs>)";
   for (std::size_t i = 0; i < panorama.alignment.photos.size(); ++i) {
-    const stitching::Layer& layer = panorama.collage->layers[i];
+    const stitching::Layer& layer = drawing.composite.layers[i];
     const Size size = shrunk_to(panorama.alignment.photos[i].size, kThumbnailPixels);
     const stitching::StoredPixels small = layer.pixels.shrunk({size.width, size.height});
     svg += fmt::format(
         R"(<g id="photo-{}">{}</g>)", i,
-        image_element(small.mat(), panorama.alignment.photos[i].size, panorama.format.profile));
+        image_element(small.mat(), panorama.alignment.photos[i].size, drawing.format.profile));
   }
   return svg + "</defs></svg>\n";
 }
 
-std::string pair_section(const Panorama& panorama) {
+std::string pair_section(const Panorama& panorama, const Drawing& drawing) {
   if (panorama.overlaps.empty()) return {};
   std::string table =
       "<h2>Pairs</h2><p>Errors are median distances between matches.</p><table>"
@@ -208,17 +207,16 @@ std::string pair_section(const Panorama& panorama) {
         beside + b.size.width, std::max(a.size.height, b.size.height), overlap.a, overlap.b, beside,
         lines, pair, drawn, matches.a.rows());
   }
-  return table + "</table>\n" + thumbnails(panorama) + figures + "</div>\n";
+  return table + "</table>\n" + thumbnails(panorama, drawing) + figures + "</div>\n";
 }
 
 }  // namespace
 
-std::string report_html(const Panorama& panorama) {
-  const std::string body = panorama.ok()
-                               ? result_section(panorama) + left_out_table(panorama) +
-                                     photo_table(panorama) + pair_section(panorama)
-                               : fmt::format("<p>There is no panorama: {}.</p>\n{}",
-                                             escaped(panorama.reason), left_out_table(panorama));
+std::string Panorama::report_html() const {
+  const std::string body = ok() ? result_section(*this, drawing()) + left_out_table(*this) +
+                                      photo_table(*this, drawing()) + pair_section(*this, drawing())
+                                : fmt::format("<p>There is no panorama: {}.</p>\n{}",
+                                              escaped(reason), left_out_table(*this));
   return fmt::format("{}{}</html>\n", kHead, body);
 }
 

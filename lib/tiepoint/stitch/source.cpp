@@ -10,7 +10,6 @@
 #include <opencv2/imgproc.hpp>
 
 #include "tiepoint/core/huge_pages.h"
-#include "tiepoint/stitch/stage.h"
 
 namespace tiepoint::stitching {
 namespace {
@@ -79,55 +78,50 @@ void read_with_alpha(PhotoRows& rows, const PixelFormat& format, cv::Mat strip) 
   strip.setTo(0, mask == 0);
 }
 
-void copy_to_grey(const cv::Mat& strip, int top, Source& source) {
+void copy_to_grey(const cv::Mat& strip, int top, const StoredPixels& pixels, Picture& grey) {
   const cv::Range rows(top, top + strip.rows);
-  if (source.colours() == 3) {
-    cv::cvtColor(strip, source.grey.pixels.rowRange(rows), cv::COLOR_RGB2GRAY);
+  if (pixels.colours() == 3) {
+    cv::cvtColor(strip, grey.pixels.rowRange(rows), cv::COLOR_RGB2GRAY);
   } else {
-    cv::extractChannel(strip, source.grey.pixels.rowRange(rows), 0);
+    cv::extractChannel(strip, grey.pixels.rowRange(rows), 0);
   }
-  if (!source.masked) return;
+  if (!pixels.masked()) return;
   cv::Mat alpha;
-  cv::extractChannel(strip, alpha, source.colours());
-  cv::compare(alpha, source.white(), source.grey.mask.rowRange(rows), cv::CMP_EQ);
+  cv::extractChannel(strip, alpha, pixels.colours());
+  cv::compare(alpha, pixels.white(), grey.mask.rowRange(rows), cv::CMP_EQ);
 }
 
 /// Works strip by strip, so that the small copies are made while the pixels are in the cache.
-Source decode(const Photo& photo, const PixelFormat& format, bool in_file) {
+std::pair<Source, matching::View> decode_one(const Photo& photo, const PixelFormat& format,
+                                             bool in_file) {
   const cv::Size size(photo.size().width, photo.size().height);
   const int depth = CV_MAT_DEPTH(format.cv_type());
   const int type = CV_MAKETYPE(depth, format.channels + (photo.masked() ? 1 : 0));
   const int grey_step = step_for(size, kMostGreyPixels);
   const cv::Size grey_size = size / grey_step;
   const int step = step_for(size, kMostPreviewPixels);
-  Source source{photo.size(),
-                StoredPixels(size, type, in_file),
-                photo.masked(),
-                {cv::Mat(grey_size, depth), photo.masked() ? cv::Mat(grey_size, CV_8U) : cv::Mat()},
-                {grey_size.width * grey_step, grey_size.height * grey_step},
-                cv::Mat(size / step, type),
-                step};
+  Source source{{size, type, photo.masked(), in_file}, cv::Mat(size / step, type), step};
+  Picture grey{cv::Mat(grey_size, depth), photo.masked() ? cv::Mat(grey_size, CV_8U) : cv::Mat()};
   PhotoRows rows(photo, photo.size(), format);
   const int height = std::max(step, 32);
   for (int top = 0; top < size.height; top += height) {
     cv::Mat strip = source.pixels.mat().rowRange(top, std::min(top + height, size.height));
-    source.masked ? read_with_alpha(rows, format, strip) : rows.read(strip);
+    photo.masked() ? read_with_alpha(rows, format, strip) : rows.read(strip);
     strip = halved(strip, grey_step);
-    if (!strip.empty()) copy_to_grey(strip, top / grey_step, source);
+    if (!strip.empty()) copy_to_grey(strip, top / grey_step, source.pixels, grey);
     strip = halved(strip, step / grey_step);
     if (!strip.empty()) strip.copyTo(source.preview.rowRange(top / step, top / step + strip.rows));
     source.pixels.release();
   }
   // Sensors of 10 or 12 bits use only the bottom of the range.
-  if (format.bits > 8) {
-    cv::normalize(source.grey.pixels, source.grey.pixels, 0, 255, cv::NORM_MINMAX, CV_8U);
-  }
-  return source;
+  if (format.bits > 8) cv::normalize(grey.pixels, grey.pixels, 0, 255, cv::NORM_MINMAX, CV_8U);
+  return {source, {{grey_size.width * grey_step, grey_size.height * grey_step}, {}, grey}};
 }
 
 }  // namespace
 
-StoredPixels::StoredPixels(cv::Size size, int type, bool in_file) : in_file_(in_file) {
+StoredPixels::StoredPixels(cv::Size size, int type, bool masked, bool in_file)
+    : masked_(masked), in_file_(in_file) {
   const std::size_t bytes = std::size_t{1} * size.width * size.height * CV_ELEM_SIZE(type);
   mapping_.reset(in_file ? map_temporary_file(bytes) : map_memory(bytes),
                  [bytes](void* start) { munmap(start, bytes); });
@@ -135,7 +129,7 @@ StoredPixels::StoredPixels(cv::Size size, int type, bool in_file) : in_file_(in_
 }
 
 StoredPixels StoredPixels::shrunk(cv::Size size) const {
-  const StoredPixels smaller(size, mat_.type(), in_file_);
+  const StoredPixels smaller(size, mat_.type(), masked_, in_file_);
   cv::resize(mat_, smaller.mat_, size, 0, 0, cv::INTER_AREA);
   release();
   smaller.release();
@@ -146,8 +140,9 @@ void StoredPixels::release() const {
   if (in_file_) madvise(mapping_.get(), mat_.total() * mat_.elemSize(), MADV_DONTNEED);
 }
 
-std::vector<Source> decode(std::span<const Photo> photos, const PixelFormat& format,
-                           const StitchOptions& options, const Progress& progress) {
+Decoded decode(std::span<const Photo> photos, const StitchOptions& options,
+               const Progress& progress) {
+  const PixelFormat format = common_format(photos);
   std::vector<bool> in_file;
   double total = 0;
   double largest = 0;
@@ -161,11 +156,15 @@ std::vector<Source> decode(std::span<const Photo> photos, const PixelFormat& for
   // A decoder may hold its whole photo, so only a few are decoded at once.
   const double at_once = std::max(2.0, options.cache_megabytes / largest / 2);
   const int threads = thread_count(options.threads);
-  std::vector<Source> sources(photos.size());
-  run_stage("reading", static_cast<int>(photos.size()),
-            in_file.back() && at_once < threads ? static_cast<int>(at_once) : threads, progress,
-            [&](int i) { sources[i] = decode(photos[i], format, in_file[i]); });
-  return sources;
+  Decoded decoded{format, std::vector<Source>(photos.size()),
+                  std::vector<matching::View>(photos.size())};
+  detail::run_stage("reading", static_cast<int>(photos.size()),
+                    in_file.back() && at_once < threads ? static_cast<int>(at_once) : threads,
+                    progress, [&](int i) {
+                      std::tie(decoded.sources[i], decoded.views[i]) =
+                          decode_one(photos[i], format, in_file[i]);
+                    });
+  return decoded;
 }
 
 }  // namespace tiepoint::stitching

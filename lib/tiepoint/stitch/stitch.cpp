@@ -8,103 +8,94 @@
 #include <stdexcept>
 
 #include "tiepoint/stitch/compose/collage.h"
-#include "tiepoint/stitch/connect/graph.h"
 #include "tiepoint/stitch/place/canvas.h"
-#include "tiepoint/stitch/place/group.h"
-#include "tiepoint/stitch/place/level.h"
-#include "tiepoint/stitch/place/local_warp.h"
+#include "tiepoint/stitch/place/place.h"
 
 namespace tiepoint {
 namespace {
 
 using namespace stitching;
 
-template <class T>
-std::vector<T> pick(std::span<const T> all, const std::vector<int>& indices) {
-  std::vector<T> picked;
-  for (const int index : indices) picked.push_back(all[index]);
-  return picked;
+LinkGraph connect(std::vector<matching::View> views, std::span<const Photo> photos,
+                  const StitchOptions& options, const Progress& progress) {
+  constexpr int kCorners = 700;  // Set by trial.
+  parallel_for(static_cast<int>(views.size()), options.threads, [&](int i) {
+    views[i].corners = find_corners(views[i].grey, views[i].size, kCorners);
+  });
+  const PairOptions pairs = {.features = options.matching, .threads = options.threads};
+  LinkGraph graph = matching::connect(views, overlap_verifier(photos, options), pairs,
+                                      matching::Effort::closer, progress);
+  if (progress) progress("aligning", 0);
+  return graph;
 }
 
-/// Names the doubtful links that the panorama hangs on.
-std::vector<std::string> doubts(const std::vector<Placement>& photos,
-                                const std::vector<Link>& links) {
-  const std::vector<int> group = groups(static_cast<int>(photos.size()), links, &Link::sure);
+/// Why there is to be no panorama; empty if there is to be one.
+std::string refusal(std::size_t left_out, std::size_t given, bool strict) {
+  if (left_out == given) {
+    return "no two photos could be joined. Neighbours must share a fifth or more of their view, "
+           "with some detail in it, and be taken from one spot or show a flat subject";
+  }
+  if (!strict || left_out == 0) return {};
+  return fmt::format("{} of the {} photos would be left out, which strict forbids", left_out,
+                     given);
+}
+
+Alignment alignment_of(const Layout& layout, const std::vector<LeftOut>& left_out,
+                       const Canvas& canvas, double scale) {
+  std::vector<std::string> unplaced;
+  for (const LeftOut& photo : left_out) unplaced.push_back(photo.name);
+  return {layout.motion, layout.photos, unplaced, canvas, scaled(canvas, scale)};
+}
+
+/// Levels the group, absorbs its parallax, and chooses a canvas for it.
+PanoramaGeometry frame(const Group& group, const StitchOptions& options) {
+  const CameraMotion motion = group.layout.motion;
+  const std::vector<Placement> rigid = level(group.layout.photos, motion);
+  const std::vector<Placement> photos =
+      options.local_warp ? absorb_parallax(rigid, group.graph.edges, options.threads) : rigid;
+  const Canvas canvas = choose_canvas(photos, motion, options.projection);
+
+  const std::vector<int> sure_group = group.graph.groups(&Link::sure);
   std::vector<std::string> warnings;
-  for (const Link& link : links) {
-    if (group[link.a] == group[link.b]) continue;
-    warnings.push_back(fmt::format("{} and {} agree in only part of their overlap; check the join",
-                                   photos[link.a].name, photos[link.b].name));
-  }
-  return warnings;
-}
-
-/// Sets the status and the reason; returns whether to go on.
-bool judge(Panorama& panorama, std::size_t given, bool strict) {
-  if (panorama.left_out.size() == given) {
-    panorama.reason =
-        "no two photos could be joined. Neighbours must share a fifth or more of their view, with "
-        "some detail in it, and be taken from one spot or show a flat subject";
-  } else if (strict && !panorama.left_out.empty()) {
-    panorama.reason = fmt::format("{} of the {} photos would be left out, which strict forbids",
-                                  panorama.left_out.size(), given);
-  } else {
-    panorama.status = Status::ok;
-  }
-  return panorama.ok();
-}
-
-/// Adds the local warp to the photos, and says how well each link is met before and after.
-std::vector<Overlap> refine(std::vector<Placement>& photos, const std::vector<Link>& links,
-                            const StitchOptions& options) {
   std::vector<Overlap> overlaps;
-  for (const Link& link : links) {
-    overlaps.push_back({link.a, link.b, link.matches, link_error(link, photos)});
+  for (const Link& link : group.graph.edges) {
+    const Placement& a = photos[link.a];
+    const Placement& b = photos[link.b];
+    overlaps.push_back({link.a, link.b, positions(link.matches, a.size, b.size),
+                        link_error(link, rigid), link_error(link, photos)});
+    if (sure_group[link.a] == sure_group[link.b]) continue;
+    warnings.push_back(fmt::format("{} and {} agree in only part of their overlap; check the join",
+                                   a.name, b.name));
   }
-  if (options.local_warp) absorb_parallax(photos, links, options.threads);
-  for (std::size_t k = 0; k < links.size(); ++k) overlaps[k].error = link_error(links[k], photos);
-  return overlaps;
+  const Alignment alignment = alignment_of({motion, photos}, group.left_out, canvas, options.scale);
+  return {Status::ok, {}, group.left_out, warnings, alignment, overlaps};
 }
 
-/// Everything after the alignment. `sources` are those of the placed photos.
-void compose(Panorama& panorama, std::vector<Source> sources, const StitchOptions& options,
-             const Progress& progress) {
-  Alignment& alignment = panorama.alignment;
-  alignment.output = scaled(alignment.canvas, options.scale);
-  if (options.on_size && !options.crop) options.on_size(alignment.output.size);
-  Collage collage = arrange(sources, alignment.photos, alignment.output, options.threads);
-  sources.clear();
-  if (options.even_exposure) even_exposure(collage, options.threads);
-  find_seams(collage, progress);
-  blend(collage, options.threads);
-
-  Canvas& output = alignment.output;
-  panorama.window = options.crop ? largest_covered(collage, options.threads)
-                                 : cv::Rect(0, 0, output.size.width, output.size.height);
-  output.wraps = output.wraps && panorama.window.width == output.size.width;
-  output.origin -= Eigen::Vector2d(panorama.window.x, panorama.window.y);
-  output.size = {panorama.window.width, panorama.window.height};
-  panorama.collage = std::make_shared<const Collage>(std::move(collage));
-  panorama.threads = options.threads;
-}
-
-/// Decodes the placed photos in their own common format, unless they are in it already: a photo
-/// that was left out has no say in it.
-std::vector<Source> placed_sources(Panorama& panorama, std::span<const Photo> photos,
-                                   std::vector<Source> decoded, const StitchOptions& options,
-                                   const Progress& progress) {
+/// Settles exposure, seams, blending and the crop. `decoded` holds all of `photos`, or none.
+Panorama compose(PanoramaGeometry geometry, std::span<const Photo> photos, Decoded decoded,
+                 const StitchOptions& options, const Progress& progress) {
+  const Canvas canvas = geometry.alignment.output;
+  if (options.on_size && !options.crop) options.on_size(canvas.size);
   std::vector<int> members;
-  for (const Placement& photo : panorama.alignment.photos) members.push_back(photo.index);
+  for (const Placement& photo : geometry.alignment.photos) members.push_back(photo.index);
+  // A photo that was left out has no say in the format.
   const std::vector<Photo> placed = pick(photos, members);
-  const PixelFormat used = std::exchange(panorama.format, common_format(placed));
-  panorama.first_photo = placed[0];
-  if (!decoded.empty() && used.cv_type() == panorama.format.cv_type() &&
-      used.profile == panorama.format.profile) {
-    for (Source& source : decoded) source.grey = {};
-    return pick<Source>(decoded, members);
-  }
-  decoded.clear();
-  return decode(placed, panorama.format, options, progress);
+  const PixelFormat format = common_format(placed);
+  const bool usable = !decoded.sources.empty() && decoded.format.cv_type() == format.cv_type() &&
+                      decoded.format.profile == format.profile;
+  std::vector<Source> sources = usable ? pick(decoded.sources, members) : std::vector<Source>();
+  decoded = {};
+  if (!usable) sources = decode(placed, options, progress).sources;
+
+  Collage collage = arrange(std::move(sources), geometry.alignment.photos, canvas, options.threads);
+  if (options.even_exposure) collage = even_exposure(std::move(collage), options.threads);
+  const cv::Mat1s owner = find_seams(collage, progress);
+  const Composite composite = blend(std::move(collage), owner, options.threads);
+  const cv::Rect window = options.crop ? largest_covered(composite, options.threads)
+                                       : cv::Rect(0, 0, canvas.size.width, canvas.size.height);
+  geometry.alignment.output = cropped(canvas, window);
+  const Panorama::Drawing drawing = {composite, window, format, placed[0], options.threads};
+  return Panorama(std::move(geometry), std::make_shared<Panorama::Drawing>(drawing));
 }
 
 void check(std::span<const Photo> photos, const StitchOptions& options) {
@@ -139,48 +130,11 @@ std::vector<int> pair_up(std::span<const Photo> photos, const Alignment& alignme
   return paired;
 }
 
-}  // namespace
-
-Panorama stitch(std::span<const Photo> photos, const StitchOptions& given,
-                const Progress& progress) {
-  check(photos, given);
-  StitchOptions options = given;
-  if (options.projection == Projection::cylinder || options.projection == Projection::sphere) {
-    options.motion = CameraMotion::turning;
-  }
-  Panorama panorama;
-  panorama.format = common_format(photos);
-  std::vector<Source> sources = decode(photos, panorama.format, options, progress);
-  const std::vector<Link> links = connect(sources, options, progress);
-  if (progress) progress("aligning", 0);
-  Group group = place(photos, links, options);
-  panorama.left_out = std::move(group.left_out);
-  if (!judge(panorama, photos.size(), options.strict)) return panorama;
-
-  Alignment& alignment = panorama.alignment;
-  alignment.motion = group.layout.motion;
-  alignment.photos = std::move(group.layout.photos);
-  for (std::size_t k = 0; k < group.members.size(); ++k) {
-    alignment.photos[k].index = group.members[k];
-    alignment.photos[k].name = photos[group.members[k]].name();
-  }
-  for (const LeftOut& photo : panorama.left_out) alignment.unplaced.push_back(photo.name);
-  panorama.warnings = doubts(alignment.photos, group.links);
-  level(alignment.photos, alignment.motion);
-  panorama.overlaps = refine(alignment.photos, group.links, options);
-  alignment.canvas = choose_canvas(alignment.photos, alignment.motion, options.projection);
-  compose(panorama, placed_sources(panorama, photos, std::move(sources), options, progress),
-          options, progress);
-  return panorama;
-}
-
-Panorama stitch(std::span<const Photo> photos, const Alignment& saved, const StitchOptions& options,
-                const Progress& progress) {
-  check(photos, options);
+/// The saved placements, given to `photos`.
+Layout reassign(std::span<const Photo> photos, const Alignment& saved, bool local_warp) {
   const std::vector<int> paired = pair_up(photos, saved);
-  Panorama panorama;
-  Alignment& alignment = panorama.alignment = saved;
-  for (Placement& placement : alignment.photos) {
+  Layout layout{saved.motion, saved.photos};
+  for (Placement& placement : layout.photos) {
     placement.index = paired.at(placement.index);
     const Photo& photo = photos[placement.index];
     if (photo.size() != placement.size) {
@@ -191,21 +145,45 @@ Panorama stitch(std::span<const Photo> photos, const Alignment& saved, const Sti
           placement.size.width, placement.size.height));
     }
     placement.name = photo.name();
-    if (!options.local_warp) placement.mesh = {};
+    if (!local_warp) placement.mesh = {};
   }
-  alignment.unplaced.clear();
+  return layout;
+}
+
+}  // namespace
+
+Panorama stitch(std::span<const Photo> photos, const StitchOptions& options,
+                const Progress& progress) {
+  check(photos, options);
+  Decoded decoded = decode(photos, options, progress);
+  const LinkGraph graph = connect(std::move(decoded.views), photos, options, progress);
+  const Group group = place(photos, graph, options);
+  const std::string reason = refusal(group.left_out.size(), photos.size(), options.strict);
+  if (!reason.empty()) return Panorama({Status::no_consensus, reason, group.left_out});
+  const PanoramaGeometry geometry = frame(group, options);
+  return compose(geometry, photos, std::move(decoded), options, progress);
+}
+
+Panorama stitch(std::span<const Photo> photos, const Alignment& saved, const StitchOptions& options,
+                const Progress& progress) {
+  check(photos, options);
+  if (options.camera) {
+    throw std::invalid_argument("an alignment has its own cameras; give it or a camera, not both");
+  }
+  const Layout layout = reassign(photos, saved, options.local_warp);
+  std::vector<LeftOut> left_out;
   for (int i = 0; i < std::ssize(photos); ++i) {
-    if (std::ranges::count(alignment.photos, i, &Placement::index) > 0) continue;
-    panorama.left_out.push_back({i, photos[i].name(), "the alignment has no place for it"});
-    alignment.unplaced.push_back(photos[i].name());
+    if (std::ranges::count(layout.photos, i, &Placement::index) > 0) continue;
+    left_out.push_back({i, photos[i].name(), "the alignment has no place for it"});
   }
-  if (!judge(panorama, photos.size(), options.strict)) return panorama;
-  if (options.projection != Projection::automatic &&
-      options.projection != saved.canvas.projection) {
-    alignment.canvas = choose_canvas(alignment.photos, alignment.motion, options.projection);
-  }
-  compose(panorama, placed_sources(panorama, photos, {}, options, progress), options, progress);
-  return panorama;
+  const std::string reason = refusal(left_out.size(), photos.size(), options.strict);
+  if (!reason.empty()) return Panorama({Status::no_consensus, reason, left_out});
+  const bool same =
+      options.projection == Projection::automatic || options.projection == saved.canvas.projection;
+  const Canvas canvas =
+      same ? saved.canvas : choose_canvas(layout.photos, layout.motion, options.projection);
+  const Alignment alignment = alignment_of(layout, left_out, canvas, options.scale);
+  return compose({Status::ok, {}, left_out, {}, alignment}, photos, {}, options, progress);
 }
 
 }  // namespace tiepoint

@@ -32,13 +32,9 @@ struct Overlap {
   double error = 0;
 };
 
-namespace stitching {
-struct Collage;
-}
-
-/// A panorama that is ready to be drawn. It holds the decoded photos, but not its own pixels.
-/// Unless it is `ok`, only `status`, `reason` and `left_out` mean anything, and drawing throws.
-struct Panorama {
+/// Which photos make a panorama, and where they lie. Unless it is `ok`, only `status`, `reason` and
+/// `left_out` mean anything.
+struct PanoramaGeometry {
   Status status = Status::no_consensus;
   /// Why there is no panorama, and what to try.
   std::string reason = {};
@@ -48,13 +44,24 @@ struct Panorama {
   Alignment alignment = {};
   /// None if the alignment was given.
   std::vector<Overlap> overlaps = {};
-  /// The most channels and bits among the photos, and the first one's colour profile.
-  PixelFormat format = {};
 
   bool ok() const { return status == Status::ok; }
   Size size() const { return alignment.output.size; }
+};
 
-  /// All the pixels, in `format`. `alpha` adds a channel that is 0 where no photo reaches.
+/// A panorama that is ready to be drawn. It holds the decoded photos, but not its own pixels.
+/// Unless it is `ok`, drawing throws.
+class Panorama : public PanoramaGeometry {
+ public:
+  /// Defined in compose/collage.h.
+  struct Drawing;
+
+  Panorama() = default;
+  explicit Panorama(PanoramaGeometry geometry, std::shared_ptr<const Drawing> drawing = {})
+      : PanoramaGeometry(std::move(geometry)), drawing_(std::move(drawing)) {}
+
+  /// All the pixels, with the most channels and bits among the photos. `alpha` adds a channel that
+  /// is 0 where no photo reaches.
   cv::Mat image(bool alpha = true, const Progress& progress = {}) const;
 
   /// Draws and encodes strip by strip, so the pixels are never all in memory.
@@ -65,11 +72,14 @@ struct Panorama {
   /// panorama, to the paths that `layer_path` gives. Makes the folder if need be.
   void write_layers(const Path& folder, const Progress& progress = {}) const;
 
-  /// How it is drawn; defined in compose/collage.h.
-  std::shared_ptr<const stitching::Collage> collage = {};
-  cv::Rect window = {};
-  std::optional<Photo> first_photo = {};
-  int threads = 0;
+  /// One HTML page that needs no other file: the panorama with its seams, the graph of the photos,
+  /// each pair's matches and errors, and the photos left out. Without a panorama, it says why.
+  std::string report_html() const;
+
+ private:
+  const Drawing& drawing() const;
+
+  std::shared_ptr<const Drawing> drawing_;
 };
 
 /// Stitches the largest group of `photos` that overlap, in whatever order they come.

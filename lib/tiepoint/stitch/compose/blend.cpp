@@ -10,6 +10,7 @@
 namespace tiepoint::stitching {
 namespace {
 
+// Set by trial.
 /// The weight of a photo that stands in wherever the owner turns out to have no pixel.
 constexpr float kStandIn = 0.01F;
 /// The widest band has at least this many nodes across a photo.
@@ -24,7 +25,7 @@ cv::Mat4f steps_along_seams(const Collage& collage, int index, const cv::Mat1s& 
   cv::Mat1b near_own;
   cv::Mat1b near_other;
   cv::dilate(owners == index, near_own, {});
-  cv::dilate((owners != index) & (owners != Collage::kNobody), near_other, {});
+  cv::dilate((owners != index) & (owners != kNobody), near_other, {});
   std::vector<cv::Point> seam;
   cv::findNonZero(near_own & near_other, seam);
 
@@ -33,7 +34,7 @@ cv::Mat4f steps_along_seams(const Collage& collage, int index, const cv::Mat1s& 
     const cv::Point node = at + layer.nodes.tl();
     const auto own = collage.mean_colour(layer, node, 1);
     if (!own) continue;
-    std::vector<int> met = {index, Collage::kNobody};
+    std::vector<int> met = {index, kNobody};
     cv::Vec3f sum;
     float photos = 1;
     for (const int other :
@@ -77,8 +78,8 @@ cv::Mat3f spread(const cv::Mat4f& steps, int spacing) {
 }
 
 /// 255 at the nodes whose owner may lack pixels in the cells around them.
-cv::Mat1b doubtful_nodes(const Collage& collage) {
-  cv::Mat1b doubtful(collage.owner.size(), 255);
+cv::Mat1b doubtful_nodes(const Collage& collage, const cv::Mat1s& owner) {
+  cv::Mat1b doubtful(collage.grid, 255);
   for (int index = 0; index < std::ssize(collage.layers); ++index) {
     const Layer& layer = collage.layers[index];
     cv::Mat1b safe;
@@ -87,7 +88,7 @@ cv::Mat1b doubtful_nodes(const Collage& collage) {
       const int column = collage.wrapped(layer.nodes.x + x);
       for (int y = 0; y < safe.rows; ++y) {
         const cv::Point node(column, layer.nodes.y + y);
-        if (safe(y, x) != 0 && collage.owner(node) == index) doubtful(node) = 0;
+        if (safe(y, x) != 0 && owner(node) == index) doubtful(node) = 0;
       }
     }
   }
@@ -113,15 +114,16 @@ cv::Mat1f weights(const Collage& collage, int index, const cv::Mat1s& owners,
 
 }  // namespace
 
-void blend(Collage& collage, int threads) {
-  const cv::Mat1b doubtful = doubtful_nodes(collage);
-  parallel_for(static_cast<int>(collage.layers.size()), threads, [&](int index) {
-    Layer& layer = collage.layers[index];
-    const cv::Mat1s owners = collage.owners_under(layer);
-    layer.colour.release();
-    layer.weight = weights(collage, index, owners, doubtful);
-    layer.correction = spread(steps_along_seams(collage, index, owners), 1);
+Composite blend(Collage collage, const cv::Mat1s& owner, int threads) {
+  const cv::Mat1b doubtful = doubtful_nodes(collage, owner);
+  for (Layer& layer : collage.layers) layer.colour.release();
+  std::vector<Blend> blends(collage.layers.size());
+  parallel_for(static_cast<int>(blends.size()), threads, [&](int index) {
+    const cv::Mat1s owners = collage.owners_under(collage.layers[index], owner);
+    blends[index] = {weights(collage, index, owners, doubtful),
+                     spread(steps_along_seams(collage, index, owners), 1)};
   });
+  return {std::move(collage), owner, std::move(blends)};
 }
 
 }  // namespace tiepoint::stitching

@@ -12,6 +12,7 @@ namespace {
 
 using Eigen::Vector2d;
 
+// Set by trial.
 constexpr double kMostNodesPerPhoto = 70e3;
 /// Below this scale, interpolation alone would alias.
 constexpr double kShrinkBelow = 0.7;
@@ -20,7 +21,7 @@ constexpr float kNowhere = -1e9F;
 
 /// Canvas pixels to a pixel at the photo's centre, leaving aside the projection's stretching.
 double magnification(const Placement& photo, const Canvas& canvas) {
-  return canvas.resolution / photo.focal_length *
+  return canvas.resolution / photo.camera.fx *
          std::sqrt(std::abs(photo.scene_from_photo.determinant()));
 }
 
@@ -42,7 +43,7 @@ cv::Rect nodes_of(const Placement& photo, const Collage& collage) {
   };
   cv::Rect nodes(cv::Point(node(box.min().x(), -1), node(box.min().y(), -1)),
                  cv::Point(node(box.max().x(), 3), node(box.max().y(), 3)));
-  cv::Rect limits({}, collage.owner.size());
+  cv::Rect limits({}, collage.grid);
   if (collage.canvas.wraps) {
     limits.x = nodes.x;
     ++limits.width;  // The last cell ends on the first node again.
@@ -71,10 +72,10 @@ cv::Mat2f positions(const Placement& photo, const Collage& collage, cv::Rect nod
 }
 
 /// Sets `colour` and `covers`, from `where` in pixels of the full-size photo.
-void sample_preview(Layer& layer, const Source& source, double cell_width) {
+void sample_preview(Layer& layer, const Source& source, Size size) {
   cv::Mat preview;
-  source.preview.convertTo(preview, CV_32F, 1 / source.white());
-  if (const double step = cell_width / source.preview_step; step > 1.5) {
+  source.preview.convertTo(preview, CV_32F, 1 / source.pixels.white());
+  if (const double step = layer.cell_width / source.preview_step; step > 1.5) {
     cv::GaussianBlur(preview, preview, {}, std::min(0.4 * step, 100.0));
   }
   const cv::Mat2f where =
@@ -87,21 +88,20 @@ void sample_preview(Layer& layer, const Source& source, double cell_width) {
       cv::remap(preview, sampled(part), where(part), {}, cv::INTER_LINEAR, cv::BORDER_REPLICATE);
     }
   }
-  const int green = source.colours() / 3;
+  const int green = source.pixels.colours() / 3;
   layer.colour.create(where.size());
   cv::mixChannels(sampled, layer.colour, {0, 0, green, 1, 2 * green, 2});
-  cv::inRange(layer.where, cv::Scalar::all(-0.5),
-              cv::Scalar(source.size.width - 0.5, source.size.height - 0.5), layer.covers);
-  if (source.masked) {
+  cv::inRange(layer.where, cv::Scalar::all(-0.5), cv::Scalar(size.width - 0.5, size.height - 0.5),
+              layer.covers);
+  if (source.pixels.masked()) {
     cv::Mat alpha;
-    cv::extractChannel(sampled, alpha, source.colours());
+    cv::extractChannel(sampled, alpha, source.pixels.colours());
     layer.covers.setTo(0, alpha < 0.9999);
   }
 }
 
 Layer make_layer(const Source& source, const Placement& photo, const Collage& collage) {
   Layer layer;
-  layer.masked = source.masked;
   layer.pixels = source.pixels;
   layer.nodes = nodes_of(photo, collage);
   if (layer.nodes.empty()) layer.nodes = {0, 0, 2, 2};
@@ -109,14 +109,14 @@ Layer make_layer(const Source& source, const Placement& photo, const Collage& co
   layer.gain = cv::Mat1f(layer.nodes.size(), 1);
   const double scale = magnification(photo, collage.canvas);
   layer.cell_width = collage.cell / scale;
-  sample_preview(layer, source, layer.cell_width);
+  sample_preview(layer, source, photo.size);
 
   if (scale < kShrinkBelow) {
-    const cv::Size size(cvCeil(scale * source.size.width), cvCeil(scale * source.size.height));
+    const cv::Size size(cvCeil(scale * photo.size.width), cvCeil(scale * photo.size.height));
     layer.pixels = source.pixels.shrunk(size);
     layer.cell_width = collage.cell;
-    const cv::Scalar shrink(1.0 * size.width / source.size.width,
-                            1.0 * size.height / source.size.height);
+    const cv::Scalar shrink(1.0 * size.width / photo.size.width,
+                            1.0 * size.height / photo.size.height);
     cv::multiply(layer.where + cv::Scalar::all(0.5), shrink, layer.where);
     layer.where -= cv::Scalar::all(0.5);
   }
@@ -147,13 +147,13 @@ std::optional<cv::Vec3f> Collage::mean_colour(const Layer& layer, cv::Point node
                      2 * reach + 1, 2 * reach + 1);
   const cv::Mat& pixels = layer.pixels.mat();
   if ((box & cv::Rect({}, pixels.size())) != box) return {};
-  const cv::Scalar mean = cv::sum(pixels(box)) / box.area() / layer.white();
-  if (layer.masked && mean[layer.colours()] < 0.9999) return {};
-  const int green = layer.colours() / 3;
+  const cv::Scalar mean = cv::sum(pixels(box)) / box.area() / layer.pixels.white();
+  if (layer.pixels.masked() && mean[layer.pixels.colours()] < 0.9999) return {};
+  const int green = layer.pixels.colours() / 3;
   return layer.toned(cv::Vec3f(mean[0], mean[green], mean[2 * green]), at);
 }
 
-cv::Mat1s Collage::owners_under(const Layer& layer) const {
+cv::Mat1s Collage::owners_under(const Layer& layer, const cv::Mat1s& owner) const {
   cv::Mat1s part(layer.nodes.size());
   for (int x = 0; x < part.cols; ++x) {
     const int column = wrapped(layer.nodes.x + x);
@@ -162,14 +162,15 @@ cv::Mat1s Collage::owners_under(const Layer& layer) const {
   return part;
 }
 
-Collage arrange(std::span<const Source> sources, std::span<const Placement> photos,
+Collage arrange(std::vector<Source> sources, std::span<const Placement> photos,
                 const Canvas& canvas, int threads) {
-  Collage collage{canvas, choose_cell(photos, canvas), std::vector<Layer>(photos.size()), {}};
-  const auto nodes = [&](int pixels) { return (pixels - 1) / collage.cell + 2; };
-  collage.owner = cv::Mat1s(nodes(canvas.size.height),
-                            nodes(canvas.size.width) - (canvas.wraps ? 1 : 0), Collage::kNobody);
-  parallel_for(static_cast<int>(photos.size()), threads,
-               [&](int i) { collage.layers[i] = make_layer(sources[i], photos[i], collage); });
+  const int cell = choose_cell(photos, canvas);
+  const auto nodes = [&](int pixels) { return (pixels - 1) / cell + 2; };
+  const cv::Size grid(nodes(canvas.size.width) - (canvas.wraps ? 1 : 0), nodes(canvas.size.height));
+  Collage collage{canvas, cell, grid, std::vector<Layer>(photos.size())};
+  parallel_for(static_cast<int>(photos.size()), threads, [&](int i) {
+    collage.layers[i] = make_layer(std::exchange(sources[i], {}), photos[i], collage);
+  });
   return collage;
 }
 

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "tiepoint/stitch/alignment.h"
 #include "tiepoint/stitch/compose/tone.h"
 #include "tiepoint/stitch/source.h"
+#include "tiepoint/stitch/stitch.h"
 
 namespace tiepoint::stitching {
 
@@ -13,7 +13,6 @@ namespace tiepoint::stitching {
 struct Layer {
   /// Shrunk if the canvas is much coarser than the photo.
   StoredPixels pixels;
-  bool masked = false;
   /// The width of a cell, in `pixels`.
   double cell_width = 1;
   Tone tone;
@@ -23,16 +22,11 @@ struct Layer {
   cv::Mat2f where;
   /// 255 where the photo covers the node and the cell around it is not masked.
   cv::Mat1b covers;
-  /// The photo's colour around the node, from 0 to 1. Kept only until the seams are found.
+  /// The photo's colour around the node, from 0 to 1. A `Composite` has none.
   cv::Mat3f colour;
   /// A further gain that varies over the photo, above all against vignetting.
   cv::Mat1f gain;
-  /// The photo's share of the result, and what is added to it to hide the seams.
-  cv::Mat1f weight;
-  cv::Mat3f correction;
 
-  int colours() const { return pixels.mat().channels() - (masked ? 1 : 0); }
-  float white() const { return pixels.mat().depth() == CV_8U ? 255 : 65535; }
   /// The squared distance of a node from the photo's centre, in half diagonals.
   float squared_radius(cv::Point node) const;
   /// A colour at a node, after `tone` and `gain`.
@@ -42,19 +36,16 @@ struct Layer {
 /// The panorama at low resolution. Exposure, seams and blending are all settled on the nodes of a
 /// grid, and only the last step, `render`, touches every pixel.
 struct Collage {
-  static constexpr short kNobody = -1;
-
   Canvas canvas;
   /// Node (x, y) lies on the canvas's pixel (cell x, cell y). A power of two.
   int cell = 4;
+  cv::Size grid;
   std::vector<Layer> layers;
-  /// For each node, the layer that the panorama shows there.
-  cv::Mat1s owner;
 
   /// A column of nodes, brought within the canvas.
   int wrapped(int column) const {
-    if (column >= 0 && column < owner.cols) return column;
-    return canvas.wraps ? (column % owner.cols + owner.cols) % owner.cols : column;
+    if (column >= 0 && column < grid.width) return column;
+    return canvas.wraps ? (column % grid.width + grid.width) % grid.width : column;
   }
   /// Where a layer's matrices keep a node of the canvas, if its rectangle holds the node.
   cv::Point within(const Layer& layer, cv::Point node) const {
@@ -71,29 +62,51 @@ struct Collage {
     for (const Layer& layer : layers) layer.pixels.release();
   }
   /// A copy of the part of `owner` under a layer.
-  cv::Mat1s owners_under(const Layer& layer) const;
+  cv::Mat1s owners_under(const Layer& layer, const cv::Mat1s& owner) const;
 };
 
-/// Lays photo `photos[i]`, whose pixels are `sources[i]`, on a grid with no owners yet.
-Collage arrange(std::span<const Source> sources, std::span<const Placement> photos,
+constexpr short kNobody = -1;
+
+/// A layer's share of the result at each of its nodes, and what is added to it to hide the seams.
+struct Blend {
+  cv::Mat1f weight;
+  cv::Mat3f correction;
+};
+
+/// A collage whose seams are found and blended.
+struct Composite : Collage {
+  /// For each node, the layer that the panorama shows there, or `kNobody`.
+  cv::Mat1s owner;
+  std::vector<Blend> blends;
+};
+
+/// Lays photo `photos[i]`, whose pixels are `sources[i]`, on a grid.
+Collage arrange(std::vector<Source> sources, std::span<const Placement> photos,
                 const Canvas& canvas, int threads);
 
-/// Sets each layer's `tone` and `gain` so that the overlaps agree, and applies them to its
-/// `colour`.
-void even_exposure(Collage& collage, int threads);
+/// The collage under the tones and gains by which its overlaps agree (gain compensation).
+Collage even_exposure(Collage collage, int threads);
 
-/// Sets `owner`, so that seams run where the photos agree.
-void find_seams(Collage& collage, const Progress& progress);
+/// The owner of each node, such that seams run where the photos agree.
+cv::Mat1s find_seams(const Collage& collage, const Progress& progress);
 
-/// Sets each layer's `weight` and `correction`, and drops its `colour`.
-void blend(Collage& collage, int threads);
+Composite blend(Collage collage, const cv::Mat1s& owner, int threads);
 
 /// The largest rectangle of pixels that the photos cover. A full ring stays full if it can.
-cv::Rect largest_covered(const Collage& collage, int threads);
+cv::Rect largest_covered(const Composite& composite, int threads);
 
 /// A window of the panorama, in the photos' format and with alpha if asked. Given a layer's number,
 /// only that photo, toned but not blended.
-cv::Mat render(const Collage& collage, cv::Rect window, bool alpha, int threads,
+cv::Mat render(const Composite& composite, cv::Rect window, bool alpha, int threads,
                std::optional<int> only = {});
 
 }  // namespace tiepoint::stitching
+
+struct tiepoint::Panorama::Drawing {
+  stitching::Composite composite;
+  cv::Rect window;
+  PixelFormat format;
+  /// It lends the panorama its tags.
+  Photo first_photo;
+  int threads;
+};

@@ -12,7 +12,7 @@ cv::Rect largest_owned(const cv::Mat1s& owner, bool full_width) {
   for (int y = 0; y < owner.rows; ++y) {
     std::vector<int> rising;
     for (int x = 0; x <= owner.cols; ++x) {
-      if (x < owner.cols) heights[x] = owner(y, x) == Collage::kNobody ? 0 : heights[x] + 1;
+      if (x < owner.cols) heights[x] = owner(y, x) == kNobody ? 0 : heights[x] + 1;
       while (!rising.empty() && heights[rising.back()] >= heights[x]) {
         const int height = heights[rising.back()];
         rising.pop_back();
@@ -39,12 +39,12 @@ int opaque_lines(const cv::Mat& alpha, bool columns, bool backwards) {
 
 }  // namespace
 
-cv::Rect largest_covered(const Collage& collage, int threads) {
-  const cv::Rect canvas(0, 0, collage.canvas.size.width, collage.canvas.size.height);
-  const int cell = collage.cell;
-  cv::Rect nodes = largest_owned(collage.owner, collage.canvas.wraps);
-  const bool ring = collage.canvas.wraps && nodes.height > 3;
-  if (!ring) nodes = largest_owned(collage.owner, false);
+cv::Rect largest_covered(const Composite& composite, int threads) {
+  const cv::Rect canvas(0, 0, composite.canvas.size.width, composite.canvas.size.height);
+  const int cell = composite.cell;
+  cv::Rect nodes = largest_owned(composite.owner, composite.canvas.wraps);
+  const bool ring = composite.canvas.wraps && nodes.height > 3;
+  if (!ring) nodes = largest_owned(composite.owner, false);
   if (std::min(nodes.width, nodes.height) <= 3) return canvas;
 
   // Between the outermost nodes there may be notches. So start a cell inside them, and move each
@@ -55,7 +55,7 @@ cv::Rect largest_covered(const Collage& collage, int threads) {
   const auto grow = [&](cv::Rect beyond, bool columns, bool backwards) {
     beyond &= canvas;
     if (beyond.empty()) return;
-    const cv::Mat pixels = render(collage, beyond, true, threads);
+    const cv::Mat pixels = render(composite, beyond, true, threads);
     cv::Mat alpha;
     cv::extractChannel(pixels, alpha, pixels.channels() - 1);
     const int lines = opaque_lines(alpha, columns, backwards);

@@ -1,5 +1,5 @@
-// Gains for each photo and channel, and one vignetting curve, by robust least squares on the
-// overlaps (after Goldman and Chen 2005).
+// Gains for each photo and channel, and one vignetting curve, by iteratively reweighted least
+// squares on the overlaps (after Goldman and Chen 2005). The numbers were set by trial.
 #include <Eigen/SparseCholesky>
 #include <opencv2/core.hpp>
 
@@ -13,7 +13,9 @@ constexpr int kSamplesPerOverlap = 300;
 constexpr float kClipped = 0.97F;
 constexpr float kBlack = 0.002F;
 /// Differences beyond this share of the mean brightness are taken for things that moved.
-constexpr double kNoise = 0.04;
+constexpr double kColourNoise = 0.04;
+/// A sample counts half where the squared contrast around it is the inverse of this.
+constexpr float kEdgePenalty = 70;
 /// The priors' weights, as shares of the samples' weight.
 constexpr double kGainPrior = 1e-5;
 constexpr std::array kVignettingPriors = {3e-4, 3e-3};
@@ -46,7 +48,7 @@ float steepness(const Layer& layer, cv::Point at) {
 
 std::vector<Sample> sample_overlap(const Collage& collage, const Layer& a, const Layer& b) {
   std::vector<Sample> samples;
-  const int turn = collage.canvas.wraps ? collage.owner.cols : 0;
+  const int turn = collage.canvas.wraps ? collage.grid.width : 0;
   for (const int shift : turn > 0 ? std::vector{-turn, 0, turn} : std::vector{0}) {
     const cv::Rect shared = a.nodes & (b.nodes + cv::Point(shift, 0));
     const int stride = 1 + static_cast<int>(std::sqrt(1.0 * shared.area() / kSamplesPerOverlap));
@@ -66,7 +68,7 @@ std::vector<Sample> sample_overlap(const Collage& collage, const Layer& a, const
           const std::array values = {(*first)[channel], (*second)[channel]};
           if (std::ranges::min(values) < kBlack || std::ranges::max(values) > kClipped) continue;
           samples.push_back(
-              {channel, values, {ra - rb, ra * ra - rb * rb}, 1 / (1 + 70 * contrast)});
+              {channel, values, {ra - rb, ra * ra - rb * rb}, 1 / (1 + kEdgePenalty * contrast)});
         }
       }
     }
@@ -155,7 +157,7 @@ Solution solve(const std::vector<SampledOverlap>& overlaps, int photos, float sh
 /// out and the shaded side from drowning, by a change too gradual to see.
 cv::Mat1f relief(const Collage& collage, const Eigen::VectorXf& log_gains) {
   constexpr float kLargestLogGain = 0.45F;
-  cv::Mat2f sums(collage.owner.size(), cv::Vec2f(0, 1e-9F));
+  cv::Mat2f sums(collage.grid, cv::Vec2f(0, 1e-9F));
   for (int i = 0; i < std::ssize(collage.layers); ++i) {
     const float wanted = log_gains.segment<3>(3 * i).mean();
     const cv::Vec2f term(std::clamp(wanted, -kLargestLogGain, kLargestLogGain) - wanted, 1);
@@ -196,7 +198,7 @@ void apply_tone(const Collage& collage, Layer& layer, const Eigen::Vector2f& vig
 
 }  // namespace
 
-void even_exposure(Collage& collage, int threads) {
+Collage even_exposure(Collage collage, int threads) {
   const int count = static_cast<int>(collage.layers.size());
   std::vector<std::vector<SampledOverlap>> found(count);
   parallel_for(count, threads, [&](int a) {
@@ -207,32 +209,34 @@ void even_exposure(Collage& collage, int threads) {
   });
   std::vector<SampledOverlap> overlaps;
   for (auto& some : found) std::ranges::move(some, std::back_inserter(overlaps));
-  double brightness = 0;
-  double samples = 0;
-  for (const SampledOverlap& overlap : overlaps) {
-    for (const Sample& sample : overlap.samples) brightness += sample.values[0];
-    samples += static_cast<double>(overlap.samples.size());
-  }
-  if (overlaps.empty()) return;
+  if (overlaps.empty()) return collage;
 
-  const double noise = kNoise * brightness / samples;
-  double untouched = 0;
-  for (const SampledOverlap& overlap : overlaps) {
-    for (const Sample& sample : overlap.samples) {
-      untouched +=
-          sample.trust * cost_of(std::pow((sample.values[0] - sample.values[1]) / noise, 2));
+  const auto sum = [&](const auto& term) {
+    double total = 0;
+    for (const SampledOverlap& overlap : overlaps) {
+      for (const Sample& sample : overlap.samples) total += term(sample);
     }
-  }
+    return total;
+  };
+  const double noise = kColourNoise * sum([](const Sample& sample) { return sample.values[0]; }) /
+                       sum([](const Sample&) { return 1; });
+  const double untouched = sum([&](const Sample& sample) {
+    return sample.trust * cost_of(std::pow((sample.values[0] - sample.values[1]) / noise, 2));
+  });
 
   std::array solutions = {Solution{1}, Solution{0.7}, Solution{0}};
   parallel_for(solutions.size(), threads,
                [&](int k) { solutions[k] = solve(overlaps, count, solutions[k].shoulder, noise); });
   // A lower shoulder turns clipped skies grey, so it must fit clearly better.
-  const Solution& best = *std::ranges::min_element(
-      solutions, {}, [](const Solution& s) { return s.cost * (1.5 - 0.5 * s.shoulder); });
+  constexpr double kLinearPenalty = 0.5;
+  const Solution& best = *std::ranges::min_element(solutions, {}, [](const Solution& s) {
+    return s.cost * (1 + kLinearPenalty * (1 - s.shoulder));
+  });
   // Photos that agree as they are, such as screenshots, are left alone.
   constexpr double kUnseen = 0.008;
-  if (best.unknowns.cwiseAbs().maxCoeff() < kUnseen || untouched < 1.1 * best.cost) return;
+  constexpr double kWorthwhile = 1.1;
+  if (best.unknowns.cwiseAbs().maxCoeff() < kUnseen || untouched < kWorthwhile * best.cost)
+    return collage;
   const Eigen::VectorXf unknowns = best.unknowns.cast<float>();
   const cv::Mat1f shared = relief(collage, unknowns);
   parallel_for(count, threads, [&](int i) {
@@ -241,6 +245,7 @@ void even_exposure(Collage& collage, int threads) {
     layer.tone.shoulder = best.shoulder;
     apply_tone(collage, layer, unknowns.tail<2>(), shared);
   });
+  return collage;
 }
 
 }  // namespace tiepoint::stitching

@@ -16,8 +16,8 @@ Run run_of(const Layer& layer, int cell) {
           static_cast<std::ptrdiff_t>(pixels.step),
           pixels.cols,
           pixels.rows,
-          layer.colours(),
-          layer.masked,
+          layer.pixels.colours(),
+          layer.pixels.masked(),
           pixels.depth() == CV_16U,
           layer.tone,
           cell,
@@ -27,14 +27,14 @@ Run run_of(const Layer& layer, int cell) {
 }
 
 /// Adds the cells of a layer that have any weight. `corner` is the block's first node in the layer.
-/// Returns whether there were any.
-bool add_layer(const Layer& layer, cv::Point corner, int cell, bool alone, Block& block,
+/// With no `blend`, the layer is drawn alone. Returns whether there were any.
+bool add_layer(const Layer& layer, const Blend* blend, cv::Point corner, int cell, Block& block,
                bool clear) {
   const auto has_weight = [&](int k) {
     const int x = corner.x + k;
-    return alone || layer.weight(corner.y, x) + layer.weight(corner.y, x + 1) +
-                            layer.weight(corner.y + 1, x) + layer.weight(corner.y + 1, x + 1) >
-                        0;
+    return !blend || blend->weight(corner.y, x) + blend->weight(corner.y, x + 1) +
+                             blend->weight(corner.y + 1, x) + blend->weight(corner.y + 1, x + 1) >
+                         0;
   };
   int first = std::max(0, -corner.x);
   int end = std::min(kBlockWidth / cell, layer.nodes.width - 1 - corner.x);
@@ -51,9 +51,9 @@ bool add_layer(const Layer& layer, cv::Point corner, int cell, bool alone, Block
       run.nodes[edge][kX][k] = layer.where(node)[0];
       run.nodes[edge][kY][k] = layer.where(node)[1];
       run.nodes[edge][kGain][k] = layer.gain(node);
-      run.nodes[edge][kWeight][k] = alone ? 1 : layer.weight(node);
-      for (int c = 0; c < 3 && !alone; ++c) {
-        run.nodes[edge][kCorrection + c][k] = layer.correction(node)[c];
+      run.nodes[edge][kWeight][k] = blend ? blend->weight(node) : 1;
+      for (int c = 0; c < 3 && blend; ++c) {
+        run.nodes[edge][kCorrection + c][k] = blend->correction(node)[c];
       }
     }
   }
@@ -63,20 +63,22 @@ bool add_layer(const Layer& layer, cv::Point corner, int cell, bool alone, Block
 }
 
 /// Draws the block that starts at `node` into `out`, which shows `window` of the canvas.
-void draw_block(const Collage& collage, std::span<const Layer* const> layers, bool alone,
-                cv::Point node, cv::Rect window, cv::Mat& out) {
-  const int cell = collage.cell;
+void draw_block(const Composite& composite, std::span<const int> layers, bool alone, cv::Point node,
+                cv::Rect window, cv::Mat& out) {
+  const int cell = composite.cell;
   Block block;
   bool drawn = false;
-  for (const Layer* layer : layers) {
-    const cv::Point corner = collage.within(*layer, node);
-    drawn |= add_layer(*layer, corner, cell, alone, block, !drawn);
-    if (!collage.canvas.wraps) continue;
+  for (const int i : layers) {
+    const Layer& layer = composite.layers[i];
+    const Blend* blend = alone ? nullptr : &composite.blends[i];
+    const cv::Point corner = composite.within(layer, node);
+    drawn |= add_layer(layer, blend, corner, cell, block, !drawn);
+    if (!composite.canvas.wraps) continue;
     drawn |=
-        add_layer(*layer, corner - cv::Point(collage.owner.cols, 0), cell, alone, block, !drawn);
+        add_layer(layer, blend, corner - cv::Point(composite.grid.width, 0), cell, block, !drawn);
   }
   const cv::Rect area = cv::Rect(node * cell, cv::Size(kBlockWidth, cell)) & window;
-  const int colours = collage.layers[0].colours();
+  const int colours = composite.layers[0].pixels.colours();
   std::uint16_t line[4 * kBlockWidth] = {};
   const auto* start =
       reinterpret_cast<std::uint8_t*>(line) + (area.x - node.x * cell) * out.elemSize();
@@ -91,12 +93,12 @@ void draw_block(const Collage& collage, std::span<const Layer* const> layers, bo
 
 }  // namespace
 
-cv::Mat render(const Collage& collage, cv::Rect window, bool alpha, int threads,
+cv::Mat render(const Composite& composite, cv::Rect window, bool alpha, int threads,
                std::optional<int> only) {
-  const Layer& any = collage.layers[0];
+  const Layer& any = composite.layers[0];
   cv::Mat out(window.size(),
-              CV_MAKETYPE(any.pixels.mat().depth(), any.colours() + (alpha ? 1 : 0)));
-  const int cell = collage.cell;
+              CV_MAKETYPE(any.pixels.mat().depth(), any.pixels.colours() + (alpha ? 1 : 0)));
+  const int cell = composite.cell;
   const cv::Point first(window.x / cell, window.y / cell);
   const cv::Point last((window.br().x - 1) / cell, (window.br().y - 1) / cell);
   const int block_cells = kBlockWidth / cell;
@@ -104,18 +106,18 @@ cv::Mat render(const Collage& collage, cv::Rect window, bool alpha, int threads,
   const int rows = last.y - first.y + 1;
   parallel_for(rows * ((last.x - first.x) / job_cells + 1), threads, [&](int job) {
     const cv::Point start = first + cv::Point(job / rows * job_cells, job % rows);
-    std::vector<const Layer*> layers;
-    for (int i = 0; i < std::ssize(collage.layers); ++i) {
-      const cv::Rect nodes = collage.layers[i].nodes;
+    std::vector<int> layers;
+    for (int i = 0; i < std::ssize(composite.layers); ++i) {
+      const cv::Rect nodes = composite.layers[i].nodes;
       if (only.value_or(i) == i && start.y >= nodes.y && start.y + 1 < nodes.br().y) {
-        layers.push_back(&collage.layers[i]);
+        layers.push_back(i);
       }
     }
     for (int x = start.x; x <= last.x && x < start.x + job_cells; x += block_cells) {
-      draw_block(collage, layers, only.has_value(), {x, start.y}, window, out);
+      draw_block(composite, layers, only.has_value(), {x, start.y}, window, out);
     }
   });
-  collage.release_pixels();
+  composite.release_pixels();
   return out;
 }
 

@@ -7,7 +7,7 @@
 namespace tiepoint::stitching {
 namespace {
 
-// Costs are in units of the difference between two colours.
+// Set by trial. Costs are in units of the difference between two colours.
 constexpr float kLengthCost = 0.01F;
 /// For straying from the middle of the overlap, to where one photo is softer and darker.
 constexpr float kOffCentreCost = 0.02F;
@@ -43,10 +43,11 @@ cv::Mat1f seam_cost(const cv::Mat3f& difference, const cv::Mat1b& sides) {
   return cost;
 }
 
-void add_layer(Collage& collage, int index) {
+/// Gives a layer the nodes that it wins from those before it.
+void claim_nodes(const Collage& collage, int index, cv::Mat1s& owner) {
   const Layer& layer = collage.layers[index];
-  const cv::Mat1s owners = collage.owners_under(layer);
-  cv::Mat1b sides = (layer.covers & kNew) | ((owners != Collage::kNobody) & kOld);
+  const cv::Mat1s owners = collage.owners_under(layer, owner);
+  cv::Mat1b sides = (layer.covers & kNew) | ((owners != kNobody) & kOld);
   if (const cv::Rect overlap = cv::boundingRect(sides == kOpen); !overlap.empty()) {
     const cv::Rect area = (overlap + cv::Size(2, 2) - cv::Point(1, 1)) & cv::Rect({}, sides.size());
     cv::Mat1b part = sides(area);
@@ -65,26 +66,27 @@ void add_layer(Collage& collage, int index) {
   for (int y = 0; y < sides.rows; ++y) {
     for (int x = 0; x < sides.cols; ++x) {
       if (sides(y, x) != kNew) continue;
-      collage.owner(layer.nodes.y + y, collage.wrapped(layer.nodes.x + x)) =
-          static_cast<short>(index);
+      owner(layer.nodes.y + y, collage.wrapped(layer.nodes.x + x)) = static_cast<short>(index);
     }
   }
 }
 
 }  // namespace
 
-void find_seams(Collage& collage, const Progress& progress) {
+cv::Mat1s find_seams(const Collage& collage, const Progress& progress) {
   // Working outwards from the middle, each photo meets its nearest neighbours.
   std::vector<int> order(collage.layers.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int i) {
     const cv::Rect nodes = collage.layers[i].nodes;
-    return cv::norm(nodes.tl() + nodes.br() - cv::Point(collage.owner.size()));
+    return cv::norm(nodes.tl() + nodes.br() - cv::Point(collage.grid));
   });
+  cv::Mat1s owner(collage.grid, kNobody);
   for (std::size_t done = 0; done < order.size(); ++done) {
     if (progress) progress("finding seams", static_cast<double>(done) / order.size());
-    add_layer(collage, order[done]);
+    claim_nodes(collage, order[done], owner);
   }
+  return owner;
 }
 
 }  // namespace tiepoint::stitching

@@ -1,41 +1,79 @@
 #pragma once
 
-#include <array>
-#include <optional>
-#include <span>
-#include <vector>
+#include <limits>
 
 #include "tiepoint/stitch/alignment.h"
-#include "tiepoint/stitch/connect/link.h"
+#include "tiepoint/stitch/link.h"
 
 namespace tiepoint::stitching {
 
-/// What the photos may do. The first three are for a flat subject.
-enum class Freedom { shift, similarity, homography, rotation, rotation_and_zoom };
+// The parameter blocks of bundle adjustment, of doubles or jets. Lengths in a photo are in half
+// diagonals from its principal point. Each block also serves to list the sigmas of its own priors.
 
-/// The unknowns of a bundle adjustment.
-struct Bundle {
-  /// Flat: the similarity (a, b, x, y) from half diagonals to the scene, then two shears and two
-  /// tilts. Turning: a rotation vector, the log of a zoom, and the photo's own extra distortion.
-  using Pose = std::array<double, 8>;
-
-  Freedom freedom = Freedom::similarity;
-  std::vector<Size> sizes;
-  std::vector<Pose> poses;
-  /// The photo that holds the scene in place.
-  int reference = 0;
-  /// The focal lengths at the start, in pixels, and the relative error that they may have.
-  std::vector<double> focal_lengths = {};
-  double focal_doubt = 1;
-  /// Shared by all photos: the distortion, and the log of a factor on the focal lengths.
-  std::array<double, 2> lens = {};
-
-  bool turning() const { return freedom >= Freedom::rotation; }
-  std::vector<Placement> placements() const;
-
-  /// Minimises the robust transfer error of the links' matches, which are taken to be off by
-  /// `noise` diagonals. Weak priors settle whatever the matches leave open.
-  void adjust(std::span<const Link* const> links, double noise);
+/// A photo of a flat subject: a similarity into the scene, after the rest of a homography.
+template <class T>
+struct FlatPose {
+  T cosine{}, sine{}, x{}, y{};
+  T stretch{}, shear{}, tilt_x{}, tilt_y{};
 };
+
+/// What is added to the camera that a photo started with.
+template <class T>
+struct LensChange {
+  T log_zoom{};
+  T distortion{};
+};
+
+template <class T>
+struct TurningPose {
+  std::array<T, 3> angle_axis{};
+  LensChange<T> lens{};
+};
+
+/// The sigma of a parameter with no prior. One with a sigma of 0 is fixed.
+constexpr double kFree = std::numeric_limits<double>::infinity();
+
+using Links = std::vector<const Link*>;
+
+template <template <class> class Pose>
+struct Bundle {
+  /// With the cameras that they started with, and no poses.
+  std::vector<Placement> photos;
+  std::vector<Pose<double>> poses;
+  /// The photo that holds the scene in place (the gauge).
+  int reference = 0;
+  /// Shared by all photos.
+  LensChange<double> lens = {};
+  // Priors draw parameters to zero, which settles whatever the matches leave open.
+  Pose<double> pose_sigmas = {};
+  LensChange<double> lens_sigmas = {};
+
+  std::vector<Placement> placements() const;
+  /// Minimises the robust transfer error of matches that are taken to be off by `noise` diagonals.
+  Bundle adjusted(const Links& links, double noise) const;
+};
+
+/// The strongest links that join all photos (Prim), each after the one that leads to it.
+struct SpanningTree {
+  SpanningTree(int count, std::span<const Link> among);
+
+  int steps_between(int a, int b) const;
+
+  Links all;
+  Links links;
+  int root = 0;
+  std::vector<int> parent;
+  std::vector<int> depth;
+};
+
+// Bundles to start from, by chaining the pairs of the tree.
+
+Bundle<FlatPose> start_flat(const std::vector<Placement>& photos, const SpanningTree& tree);
+Bundle<TurningPose> start_turning(const std::vector<Placement>& photos, const SpanningTree& tree,
+                                  double zoom);
+
+/// The factor on the cameras' focal lengths that suits the links best. Unless it is 1, it must
+/// bring their error below `doubt` times what it was.
+double find_zoom(const std::vector<Placement>& photos, const SpanningTree& tree, double doubt);
 
 }  // namespace tiepoint::stitching

@@ -17,10 +17,12 @@ using Eigen::Vector3d;
 
 constexpr double kPi = std::numbers::pi;
 constexpr double kDegree = kPi / 180;
+// Set by trial.
 /// The widest angle from the middle that is chosen for a plane, or along a cylinder's axis.
 constexpr double kWidestChosen = 50 * kDegree;
 /// A surface that makes walls lean is chosen only for a view that is this narrow one way.
 constexpr double kWidestLeaning = 35 * kDegree;
+constexpr double kLeaning = 10 * kDegree;
 /// The widest that may be asked for.
 constexpr double kWidestAllowed = 80 * kDegree;
 constexpr double kMostPixels = 4e9;
@@ -89,7 +91,7 @@ Canvas choose_surface(std::span<const Placement> photos, Projection wanted) {
   plane.projection = Projection::plane;
   plane.wraps = false;
   const AlignedBox2d angles = extent(photos, sphere);
-  const double spare = std::max(0.0, 35 * kDegree - angles.sizes().y() / 2);
+  const double spare = std::max(0.0, kWidestLeaning - angles.sizes().y() / 2);
   const double pitch = angles.center().y() - std::clamp(angles.center().y(), -spare, spare);
   plane.surface_from_scene = AngleAxisd(pitch, Vector3d::UnitX()) * sphere.surface_from_scene;
 
@@ -100,7 +102,7 @@ Canvas choose_surface(std::span<const Placement> photos, Projection wanted) {
   lying.wraps = false;
 
   const std::pair<const Canvas&, bool> choices[] = {
-      {plane, std::abs(pitch) > 10 * kDegree}, {upright, false}, {lying, true}};
+      {plane, std::abs(pitch) > kLeaning}, {upright, false}, {lying, true}};
   for (const auto& [canvas, leans] : choices) {
     const Eigen::Array2d reach = reach_of(photos, canvas);
     const bool suits = (reach < kWidestChosen).all() && (!leans || (reach < kWidestLeaning).any());
@@ -168,7 +170,7 @@ Canvas choose_canvas(std::span<const Placement> photos, CameraMotion motion,
   if (motion == CameraMotion::turning) {
     canvas = choose_surface(photos, projection);
     std::vector<double> focal_lengths;
-    for (const Placement& photo : photos) focal_lengths.push_back(photo.focal_length);
+    for (const Placement& photo : photos) focal_lengths.push_back(photo.camera.fx);
     canvas.resolution = median(focal_lengths);
   } else if (projection != Projection::automatic && projection != Projection::plane) {
     throw std::invalid_argument(
@@ -198,6 +200,13 @@ Canvas scaled(Canvas canvas, double scale) {
       (scale * Vector2d(canvas.size.width, canvas.size.height)).array().round().max(1));
   canvas.resolution *= scale;
   canvas.origin = (canvas.origin.array() + 0.5) * scale - 0.5;
+  return canvas;
+}
+
+Canvas cropped(Canvas canvas, cv::Rect window) {
+  canvas.wraps = canvas.wraps && window.width == canvas.size.width;
+  canvas.origin -= Vector2d(window.x, window.y);
+  canvas.size = {window.width, window.height};
   return canvas;
 }
 

@@ -17,6 +17,7 @@ Canvas choose_canvas(std::span<const Placement> photos, CameraMotion motion, Pro
 /// The same view with `scale` times as many pixels a side. Throws `std::invalid_argument` if that
 /// is past the limits.
 Canvas scaled(Canvas canvas, double scale);
+Canvas cropped(Canvas canvas, cv::Rect window);
 
 /// The pixels that a photo spans. On a canvas that wraps, they may reach past either side.
 Eigen::AlignedBox2d footprint(const Placement& photo, const Canvas& canvas);

@@ -1,203 +1,239 @@
-#include "tiepoint/stitch/place/layout.h"
-
-#include <algorithm>
 #include <utility>
 
 #include "tiepoint/core/median.h"
-#include "tiepoint/core/parallel.h"
-#include "tiepoint/stitch/place/start.h"
+#include "tiepoint/stitch/place/bundle.h"
+#include "tiepoint/stitch/place/place.h"
 
 namespace tiepoint::stitching {
 namespace {
 
-using Eigen::Vector2d;
-
-// Errors are shares of a photo's diagonal.
+// All were set by trial, on the panoramas of docs/stitching.md. Errors are in diagonals.
 constexpr double kLeastNoise = 2e-5;
 /// No parallax explains a link whose median error is larger.
 constexpr double kGrossError = 0.04;
-/// The drift that one link may add to a loop before it is closed.
+/// The drift that one link may add to a loop before it is closed, and that all may.
 constexpr double kDriftPerLink = 0.05;
+constexpr double kMostDrift = 0.9;
 
-double relative_error(const Link& link, std::span<const Placement> photos) {
-  return link_error(link, photos) / photos[link.b].diagonal();
-}
+// The motions, as the sigmas of their parameters.
+constexpr FlatPose<double> kShift = {.x = kFree, .y = kFree};
+constexpr FlatPose<double> kSimilarity = {kFree, kFree, kFree, kFree};
+constexpr FlatPose<double> kHomography = {kFree, kFree, kFree, kFree, 0.01, 0.01, 0.05, 0.05};
+constexpr TurningPose<double> kRotation = {{kFree, kFree, kFree}};
+constexpr TurningPose<double> kRotationAndZoom = {{kFree, kFree, kFree}, {0.3, 0.01}};
+// The sigmas of a lens that has EXIF tags, and of one that only the matches tell of.
+constexpr LensChange<double> kTaggedLens = {0.02, 0.02};
+constexpr LensChange<double> kGuessedLens = {0.3, 0.02};
+constexpr LensChange<double> kGuessedFisheye = {0.3, 0.1};
 
-/// A bundle, the links that it accepts, and its error over all links.
-struct BundleFit {
-  Bundle bundle;
-  Links links = {};
+// Model selection: by what factor the second of each pair must lower the error to be chosen.
+constexpr double kShiftToSimilarity = 1.25;
+constexpr double kSimilarityToHomography = 1.4;
+constexpr double kRotationToZoom = 1.67;
+constexpr double kRectilinearToFisheye = 1.25;
+constexpr double kTurningToFlat = 1.4;
+/// A lens of so many diagonals mimics any flat subject, so it gets no benefit of the doubt.
+constexpr double kLongLens = 2.5;
+constexpr double kLongLensToFlat = 0.8;
+/// Homographies bend to parallax as well, so against turning they pay this, times their stretch.
+constexpr double kTiltPenalty = 1.5;
+constexpr double kMostStretch = 8;
+
+/// An adjusted bundle, and its error over all links.
+template <template <class> class Pose>
+struct Adjusted : Bundle<Pose> {
   double error = 0;
 };
 
-class BundleFitter {
- public:
-  BundleFitter(int count, std::span<const Link> links) : links_(links), tree_(count, links) {}
-
-  std::span<const Link> links() const { return links_; }
-  const Tree& tree() const { return tree_; }
-
-  /// Closes the loops that drift can explain, and drops the links that stay wrong.
-  BundleFit close_loops(Bundle bundle) const {
-    BundleFit fit{std::move(bundle)};
-    accept(fit, kDriftPerLink);
-    settle(fit);
-    const Links before = fit.links;
-    accept(fit, 0);
-    if (fit.links != before) settle(fit);
-    return fit;
+/// The mean over `links`, by their strength.
+double mean_error(const std::vector<Placement>& photos, const Links& links) {
+  double sum = 0;
+  double strength = 0;
+  for (const Link* link : links) {
+    sum += link->strength *
+           std::min(link_error(*link, photos) / photos[link->b].size.diagonal(), kGrossError);
+    strength += link->strength;
   }
+  return kLeastNoise + sum / strength;
+}
 
-  BundleFit with(Bundle bundle, Freedom freedom) const {
-    bundle.freedom = freedom;
-    return close_loops(std::move(bundle));
-  }
-
- private:
-  /// Adjusts again while that lowers the noise, on which the loss and the priors depend.
-  void settle(BundleFit& fit) const {
-    constexpr int kMostRounds = 6;
-    double noise = error_of(fit, fit.links);
+/// Closes the loops that drift can explain, and then drops the links that stay wrong.
+template <template <class> class Pose>
+Adjusted<Pose> adjust(Bundle<Pose> bundle, const Pose<double>& motion, LensChange<double> lens,
+                      const SpanningTree& tree) {
+  constexpr int kMostRounds = 6;
+  constexpr double kProgress = 0.7;
+  bundle.pose_sigmas = motion;
+  bundle.lens_sigmas = lens;
+  Links used;
+  for (const double drift : {kDriftPerLink, 0.0}) {
+    const std::vector<Placement> photos = bundle.placements();
+    Links links = tree.all;
+    std::erase_if(links, [&](const Link* link) {
+      const int steps = tree.steps_between(link->a, link->b);
+      return steps > 1 && !meets(*link, photos, std::min(drift * steps, kMostDrift));
+    });
+    if (links == std::exchange(used, links)) break;
+    // Again while that lowers the noise, on which the loss and the priors depend.
+    double noise = mean_error(photos, links);
     for (int round = 0; round < kMostRounds; ++round) {
-      fit.bundle.adjust(fit.links, noise);
-      const double before = std::exchange(noise, error_of(fit, fit.links));
-      if (noise > 0.7 * before) break;
-    }
-    Links all;
-    for (const Link& link : links_) all.push_back(&link);
-    fit.error = error_of(fit, all);
-  }
-
-  /// The mean over `links`, by their strength.
-  static double error_of(const BundleFit& fit, const Links& links) {
-    const std::vector<Placement> photos = fit.bundle.placements();
-    double sum = 0;
-    double strength = 0;
-    for (const Link* link : links) {
-      sum += link->strength * std::min(relative_error(*link, photos), kGrossError);
-      strength += link->strength;
-    }
-    return kLeastNoise + sum / strength;
-  }
-
-  void accept(BundleFit& fit, double drift) const {
-    const std::vector<Placement> photos = fit.bundle.placements();
-    fit.links.clear();
-    for (const Link& link : links_) {
-      const int steps = tree_.steps_between(link.a, link.b);
-      if (steps == 1 || relative_error(link, photos) < kGrossError + std::min(drift * steps, 0.9)) {
-        fit.links.push_back(&link);
-      }
+      bundle = bundle.adjusted(links, noise);
+      const double before = std::exchange(noise, mean_error(bundle.placements(), links));
+      if (noise > kProgress * before) break;
     }
   }
+  return {bundle, mean_error(bundle.placements(), tree.all)};
+}
 
-  std::span<const Link> links_;
-  Tree tree_;
-};
+/// The photos with their calibration, or else with the camera that `guess` gives.
+std::vector<Placement> unposed(std::span<const Photo> photos, const StitchOptions& options,
+                               const auto& guess) {
+  std::vector<Placement> placements;
+  for (const Photo& photo : photos) {
+    placements.push_back({photo.name(), 0, photo.size(),
+                          options.camera ? options.camera->at_size(photo.size()) : guess(photo)});
+  }
+  return placements;
+}
+
+/// Photos that were only shifted, and by whole pixels, are copied rather than resampled.
+Bundle<FlatPose> snapped(const Bundle<FlatPose>& bundle) {
+  constexpr double kWhole = 0.15;
+  const auto corner = [&](std::size_t i) {
+    const Camera& camera = bundle.photos[i].camera;
+    return Eigen::Array2d(bundle.poses[i].x - camera.cx, bundle.poses[i].y - camera.cy);
+  };
+  Bundle<FlatPose> whole = bundle;
+  for (std::size_t i = 0; i < bundle.poses.size(); ++i) {
+    const Eigen::Array2d at = corner(i) - corner(bundle.reference);
+    if ((at - at.round()).matrix().norm() > kWhole) return bundle;
+    whole.poses[i].x = std::round(at.x()) + bundle.photos[i].camera.cx;
+    whole.poses[i].y = std::round(at.y()) + bundle.photos[i].camera.cy;
+  }
+  return whole;
+}
+
+/// Similarities, or shifts if they do about as well.
+Adjusted<FlatPose> fit_rigid(const Bundle<FlatPose>& start, LensChange<double> lens,
+                             const SpanningTree& tree) {
+  constexpr double kUnturned = 0.01;
+  const Adjusted<FlatPose> similar = adjust(start, kSimilarity, lens, tree);
+  Bundle<FlatPose> upright = similar;
+  upright.lens = {};
+  for (std::size_t i = 0; i < upright.poses.size(); ++i) {
+    const double unit = upright.photos[i].size.diagonal() / 2;
+    FlatPose<double>& pose = upright.poses[i];
+    if (std::hypot(pose.cosine - unit, pose.sine) > kUnturned * unit) return similar;
+    pose = {unit, 0, pose.x, pose.y};
+  }
+  const Adjusted<FlatPose> shifted = adjust(upright, kShift, {}, tree);
+  return shifted.error < kShiftToSimilarity * similar.error
+             ? Adjusted<FlatPose>{snapped(shifted), shifted.error}
+             : similar;
+}
 
 /// The most that a flat layout enlarges one corner of a photo beside another, by length.
-double stretch(const Bundle& bundle) {
+double stretch(const Bundle<FlatPose>& bundle) {
   double most = 1;
-  for (const Bundle::Pose& pose : bundle.poses) {
-    const double tilt = std::hypot(pose[6], pose[7]);
-    most = std::max(most, tilt < 1 ? std::pow((1 + tilt) / (1 - tilt), 1.5) : 1e9);
+  for (const FlatPose<double>& pose : bundle.poses) {
+    const double tilt = std::hypot(pose.tilt_x, pose.tilt_y);
+    most = std::max(most, tilt < 1 ? std::pow((1 + tilt) / (1 - tilt), 1.5) : kFree);
   }
   return most;
 }
 
-BundleFit fit_flat(const BundleFitter& fitter, const std::vector<Size>& sizes) {
-  const BundleFit similar = fitter.close_loops(start_flat(sizes, fitter.tree()));
-  Bundle upright = similar.bundle;
-  upright.lens = {};
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const double unit = sizes[i].diagonal() / 2;
-    Bundle::Pose& pose = upright.poses[i];
-    if (std::hypot(pose[0] - unit, pose[1]) > 0.01 * unit) return similar;
-    pose[0] = unit;
-    pose[1] = 0;
+Adjusted<TurningPose> fit_turning(std::span<const Photo> photos, Lens lens,
+                                  const StitchOptions& options, const SpanningTree& tree) {
+  // EXIF is believed unless another focal length is far better, as after cropping.
+  constexpr double kTaggedDoubt = 0.4;
+  constexpr double kGuessedDoubt = 0.9;
+  constexpr double kUsualLens = 0.8;  // In diagonals.
+  std::vector<double> tagged;
+  for (const Photo& photo : photos) {
+    if (photo.focal_length()) tagged.push_back(*photo.focal_length());
   }
-  const BundleFit shifted = fitter.with(upright, Freedom::shift);
-  return shifted.error < 1.25 * similar.error ? shifted : similar;
-}
-
-BundleFit fit_turning(const BundleFitter& fitter, const std::vector<Size>& sizes,
-                      const std::vector<std::optional<double>>& focal_lengths) {
-  const BundleFit fixed =
-      fitter.close_loops(start_turning(sizes, focal_lengths, fitter.tree(), fitter.links()));
-  const BundleFit zoomed = fitter.with(fixed.bundle, Freedom::rotation_and_zoom);
-  return zoomed.error < 0.6 * fixed.error ? zoomed : fixed;
-}
-
-BundleFit choose(const BundleFitter& fitter, const std::vector<Size>& sizes,
-                 const std::vector<std::optional<double>>& focal_lengths, CameraMotion motion,
-                 int threads) {
-  if (motion == CameraMotion::turning) return fit_turning(fitter, sizes, focal_lengths);
-  const BundleFit rigid = fit_flat(fitter, sizes);
-  if (rigid.error < 2 * kLeastNoise) return rigid;
-  BundleFit tilted;
-  BundleFit turning;
-  parallel_for(motion == CameraMotion::flat ? 1 : 2, threads, [&](int job) {
-    if (job == 0) {
-      tilted = fitter.with(rigid.bundle, Freedom::homography);
-    } else {
-      turning = fit_turning(fitter, sizes, focal_lengths);
-    }
+  const double usual = tagged.empty() ? kUsualLens * photos[tree.root].size().diagonal() /
+                                            (lens == Lens::fisheye ? 2 : 1)
+                                      : median(tagged);
+  const std::vector<Placement> cameras = unposed(photos, options, [&](const Photo& photo) {
+    return centred_camera(photo.size(), photo.focal_length().value_or(usual), lens);
   });
-  // Homographies bend to parallax as well, so they must win clearly, and the more so the more
-  // they stretch the photos.
-  const double distortion = stretch(tilted.bundle);
-  const BundleFit& flat = distortion < 8 && 1.4 * tilted.error < rigid.error ? tilted : rigid;
-  if (motion == CameraMotion::flat) return flat;
-  // A long enough lens mimics any flat subject, so it gets no benefit of the doubt.
-  const Placement camera = turning.bundle.placements()[turning.bundle.reference];
-  const bool likely_lens =
-      turning.bundle.focal_doubt == kTaggedDoubt || camera.focal_length < 2.5 * camera.diagonal();
-  const double handicap = (likely_lens ? 1.4 : 0.8) * (&flat == &tilted ? 1.5 * distortion : 1);
-  return handicap * flat.error < turning.error ? flat : turning;
+  if (options.camera) return adjust(start_turning(cameras, tree, 1), kRotation, {}, tree);
+
+  const double zoom = find_zoom(cameras, tree, tagged.empty() ? kGuessedDoubt : kTaggedDoubt);
+  const LensChange<double> sigmas = lens == Lens::fisheye          ? kGuessedFisheye
+                                    : !tagged.empty() && zoom == 1 ? kTaggedLens
+                                                                   : kGuessedLens;
+  const auto fixed = adjust(start_turning(cameras, tree, zoom), kRotation, sigmas, tree);
+  // Where the photos differ much in zoom, the one focal length that was found means nothing.
+  const bool lost = fixed.error > kGrossError / 4;
+  const auto zoomed = adjust<TurningPose>(lost ? start_turning(cameras, tree, 1) : Bundle(fixed),
+                                          kRotationAndZoom, sigmas, tree);
+  return kRotationToZoom * zoomed.error < fixed.error ? zoomed : fixed;
 }
 
-/// Photos that were only shifted, and by whole pixels, are copied rather than resampled.
-void snap_to_pixels(std::vector<Placement>& photos, int reference) {
-  constexpr double kWhole = 0.15;
-  const auto corner = [](const Placement& photo) -> Vector2d {
-    return photo.ray(Vector2d::Zero()).head<2>();
-  };
-  const Vector2d origin = corner(photos[reference]);
-  std::vector<Placement> snapped = photos;
-  for (Placement& photo : snapped) {
-    const Vector2d at = corner(photo) - origin;
-    const Vector2d whole = at.array().round();
-    if ((at - whole).norm() > kWhole) return;
-    photo.scene_from_photo.setIdentity();
-    photo.scene_from_photo.col(2).head<2>() = whole + photo.centre();
-  }
-  photos = snapped;
+/// Through the lens that was asked for. Otherwise a fisheye is tried if a link, or strong barrel
+/// distortion, hints at one.
+Adjusted<TurningPose> fit_any_lens(std::span<const Photo> photos, const StitchOptions& options,
+                                   const SpanningTree& tree) {
+  constexpr double kStrongBarrel = -0.15;
+  const auto asked = fit_turning(
+      photos, options.lens == LensChoice::fisheye ? Lens::fisheye : Lens::division, options, tree);
+  const bool hinted =
+      asked.lens.distortion < kStrongBarrel ||
+      std::ranges::any_of(tree.all, [](const Link* link) { return link->model.fisheye; });
+  if (options.camera || options.lens != LensChoice::automatic || !hinted) return asked;
+  const auto fisheye = fit_turning(photos, Lens::fisheye, options, tree);
+  return kRectilinearToFisheye * fisheye.error < asked.error ? fisheye : asked;
 }
 
 }  // namespace
 
 double link_error(const Link& link, std::span<const Placement> photos) {
-  std::vector<double> errors(link.count(), photos[link.b].diagonal());
-  for (int row = 0; row < link.count(); ++row) {
-    if (const auto pixel = photos[link.b].pixel(photos[link.a].ray(link.matches.a.row(row)))) {
-      errors[row] = (*pixel - link.matches.b.row(row).transpose()).norm();
-    }
+  std::vector<double> errors;
+  for (const AffineMatch& match : link.matches) {
+    const auto pixel = photos[link.b].pixel(photos[link.a].ray(match.a));
+    errors.push_back(pixel ? (*pixel - match.b).norm() : photos[link.b].size.diagonal());
   }
   return median(std::move(errors));
 }
 
-Layout lay_out(const std::vector<Size>& sizes,
-               const std::vector<std::optional<double>>& focal_lengths, std::span<const Link> links,
-               CameraMotion motion, int threads) {
-  const BundleFitter fitter(static_cast<int>(sizes.size()), links);
-  const Bundle bundle = choose(fitter, sizes, focal_lengths, motion, threads).bundle;
-  Layout layout{
-      bundle.turning() ? CameraMotion::turning : CameraMotion::flat, bundle.placements(), {}};
-  if (bundle.freedom == Freedom::shift) snap_to_pixels(layout.photos, bundle.reference);
-  for (const Link& link : links) {
-    layout.agrees.push_back(relative_error(link, layout.photos) < kGrossError);
+bool meets(const Link& link, std::span<const Placement> photos, double slack) {
+  return link_error(link, photos) < (kGrossError + slack) * photos[link.b].size.diagonal();
+}
+
+Layout lay_out(std::span<const Photo> photos, std::span<const Link> links,
+               const StitchOptions& options) {
+  const SpanningTree tree(static_cast<int>(photos.size()), links);
+  const bool round =
+      options.projection == Projection::cylinder || options.projection == Projection::sphere;
+  if (options.motion == CameraMotion::turning || round || options.fisheye()) {
+    return {CameraMotion::turning, fit_any_lens(photos, options, tree).placements()};
   }
-  return layout;
+  const LensChange<double> lens = {0, options.camera ? 0 : kGuessedLens.distortion};
+  const auto cameras =
+      unposed(photos, options, [](const Photo& photo) { return centred_camera(photo.size(), 1); });
+  const Adjusted<FlatPose> rigid = fit_rigid(start_flat(cameras, tree), lens, tree);
+  if (rigid.error < 2 * kLeastNoise) return {CameraMotion::flat, rigid.placements()};
+
+  Adjusted<FlatPose> tilted;
+  Adjusted<TurningPose> turning;
+  parallel_for(options.motion == CameraMotion::flat ? 1 : 2, options.threads, [&](int job) {
+    if (job == 0) tilted = adjust<FlatPose>(rigid, kHomography, lens, tree);
+    if (job == 1) turning = fit_any_lens(photos, options, tree);
+  });
+  const bool tilts =
+      stretch(tilted) < kMostStretch && kSimilarityToHomography * tilted.error < rigid.error;
+  const Adjusted<FlatPose>& flat = tilts ? tilted : rigid;
+  if (options.motion == CameraMotion::flat) return {CameraMotion::flat, flat.placements()};
+
+  const Placement photo = turning.placements()[tree.root];
+  const bool long_guess = turning.lens_sigmas.log_zoom == kGuessedLens.log_zoom &&
+                          photo.camera.fx > kLongLens * photo.size.diagonal();
+  const double handicap = (long_guess ? kLongLensToFlat : kTurningToFlat) *
+                          (tilts ? kTiltPenalty * stretch(tilted) : 1);
+  if (handicap * flat.error < turning.error) return {CameraMotion::flat, flat.placements()};
+  return {CameraMotion::turning, turning.placements()};
 }
 
 }  // namespace tiepoint::stitching

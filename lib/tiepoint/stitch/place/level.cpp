@@ -1,9 +1,8 @@
-#include "tiepoint/stitch/place/level.h"
-
 #include <Eigen/Geometry>
 #include <numbers>
 
 #include "tiepoint/core/median.h"
+#include "tiepoint/stitch/place/place.h"
 
 namespace tiepoint::stitching {
 namespace {
@@ -13,10 +12,10 @@ using Eigen::Vector2d;
 using Eigen::Vector3d;
 
 /// People hold a camera's x axis level, so down is the direction most nearly at right angles to
-/// all of them (Brown and Lowe 2007). Where that leaves it open, as in a column, the cameras are
-/// taken to look at the horizon.
+/// all of them (wave correction; Brown and Lowe 2007). Where that leaves it open, as in a column,
+/// the cameras are taken to look at the horizon.
 Vector3d find_down(std::span<const Placement> photos) {
-  constexpr double kPitchWeight = 0.004;
+  constexpr double kPitchWeight = 0.004;  // Set by trial, as are the tolerances.
   Vector3d down = Vector3d::Zero();
   for (const Placement& photo : photos) down += photo.scene_from_photo.col(1);
   if (down.norm() < 0.1) down = photos[0].scene_from_photo.col(1);
@@ -52,7 +51,7 @@ Matrix3d level_flat(std::span<const Placement> photos) {
   const auto axis = [](const Placement& photo) -> Vector2d {
     const Matrix3d& h = photo.scene_from_photo;
     const Eigen::Matrix2d j = h.topLeftCorner<2, 2>() - h.col(2).head<2>() * h.row(2).head<2>();
-    return Vector2d(j(0, 0) + j(1, 1), j(1, 0) - j(0, 1)) / 2;
+    return Vector2d(j(0, 0) + j(1, 1), j(1, 0) - j(0, 1)) / (2 * photo.camera.fx);
   };
   const double first = std::atan2(axis(photos[0]).y(), axis(photos[0]).x());
   for (const Placement& photo : photos) {
@@ -69,10 +68,11 @@ Matrix3d level_flat(std::span<const Placement> photos) {
 
 }  // namespace
 
-void level(std::span<Placement> photos, CameraMotion motion) {
+std::vector<Placement> level(std::vector<Placement> photos, CameraMotion motion) {
   const Matrix3d change =
       motion == CameraMotion::turning ? level_turning(photos) : level_flat(photos);
   for (Placement& photo : photos) photo.scene_from_photo = change * photo.scene_from_photo;
+  return photos;
 }
 
 }  // namespace tiepoint::stitching

@@ -1,9 +1,8 @@
-#include "tiepoint/stitch/place/local_warp.h"
-
 #include <Eigen/SparseCholesky>
 
 #include "tiepoint/core/parallel.h"
-#include "tiepoint/stitch/connect/shift.h"
+#include "tiepoint/stitch/place/place.h"
+#include "tiepoint/stitch/shift.h"
 
 namespace tiepoint::stitching {
 namespace {
@@ -12,6 +11,7 @@ using Eigen::Vector2d;
 using Sparse = Eigen::SparseMatrix<double>;
 using Entries = std::vector<Eigen::Triplet<double>>;
 
+// Set by trial, on handheld panoramas.
 constexpr double kCellsPerDiagonal = 26;
 // What bending, stretching and moving the mesh cost, beside 1 for missing a match by as much.
 constexpr double kBending = 0.3;
@@ -29,18 +29,18 @@ struct Pin {
 
 /// Whether the matches are apart only here and there, as by noise, and nowhere together.
 bool aligned(const Link& link, std::span<const Placement> photos) {
+  constexpr double kUnseen = 2e-4;  // In diagonals, but no less than half a pixel.
+  constexpr double kStrays = 0.04;
   Shifts shifts;
-  for (int row = 0; row < link.count(); ++row) {
-    const Vector2d a = link.matches.a.row(row);
-    if (const auto b = photos[link.b].pixel(photos[link.a].ray(a))) {
-      shifts.push_back({a, link.matches.b.row(row).transpose() - *b});
-    }
+  for (const AffineMatch& match : link.matches) {
+    if (const auto b = photos[link.b].pixel(photos[link.a].ray(match.a)))
+      shifts.push_back({match.a, match.b - *b, &match});
   }
-  const double unseen = std::max(0.5, 2e-4 * photos[link.b].diagonal());
+  const double unseen = std::max(0.5, kUnseen * photos[link.b].size.diagonal());
   const auto apart = std::ranges::count_if(shifts, [&](const Shift& shift) {
     return shift.by.norm() > unseen && local_shift(shifts, shift.at).first.norm() > unseen;
   });
-  return apart <= 2 + link.count() / 25;
+  return apart <= 2 + kStrays * link.matches.size();
 }
 
 /// Adds weight * (the sum of factors[k] * offsets[nodes[k]])² to the cost.
@@ -80,7 +80,7 @@ Sparse stiffness_of(const Mesh& mesh) {
 class MeshFit {
  public:
   MeshFit(const Placement& photo, std::vector<Pin> pins) : rigid_(photo), pins_(std::move(pins)) {
-    const double cell = photo.diagonal() / kCellsPerDiagonal;
+    const double cell = photo.size.diagonal() / kCellsPerDiagonal;
     mesh_.columns = 2 + static_cast<int>(photo.size.width / cell);
     mesh_.rows = 2 + static_cast<int>(photo.size.height / cell);
     stiffness_ = stiffness_of(mesh_);
@@ -97,7 +97,7 @@ class MeshFit {
       if (!partner) continue;
       const Vector2d offset = mesh_.offset(pin.here, rigid_.size);
       const Vector2d gap = *partner - pin.here - offset;
-      const double weight = 1 / (1 + (gap / (tolerance * rigid_.diagonal())).squaredNorm());
+      const double weight = 1 / (1 + (gap / (tolerance * rigid_.size.diagonal())).squaredNorm());
       const auto [nodes, shares] = mesh_.cell(pin.here, rigid_.size);
       for (int i = 0; i < 4; ++i) {
         pull.row(nodes[i]) += weight * shares[i] * (offset + gap / 2);
@@ -121,15 +121,16 @@ class MeshFit {
 
 }  // namespace
 
-void absorb_parallax(std::span<Placement> photos, std::span<const Link> links, int threads) {
+std::vector<Placement> absorb_parallax(std::vector<Placement> photos, std::span<const Link> links,
+                                       int threads) {
   const int count = static_cast<int>(photos.size());
   std::vector<std::vector<Pin>> pins(count);
   std::vector<bool> apart(count);
   for (const Link& link : links) {
     if (!aligned(link, photos)) apart[link.a] = apart[link.b] = true;
-    for (int row = 0; row < link.count(); ++row) {
-      pins[link.a].push_back({link.matches.a.row(row), link.b, link.matches.b.row(row)});
-      pins[link.b].push_back({link.matches.b.row(row), link.a, link.matches.a.row(row)});
+    for (const AffineMatch& match : link.matches) {
+      pins[link.a].push_back({match.a, link.b, match.b});
+      pins[link.b].push_back({match.b, link.a, match.a});
     }
   }
   std::vector<std::optional<MeshFit>> fits(count);
@@ -143,6 +144,7 @@ void absorb_parallax(std::span<Placement> photos, std::span<const Link> links, i
       if (fits[i]) photos[i].mesh = fits[i]->mesh();
     }
   }
+  return photos;
 }
 
 }  // namespace tiepoint::stitching

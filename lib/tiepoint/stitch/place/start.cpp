@@ -1,11 +1,8 @@
-#include "tiepoint/stitch/place/start.h"
-
 #include <Eigen/Geometry>
 #include <Eigen/SVD>
-#include <algorithm>
 #include <complex>
 
-#include "tiepoint/core/median.h"
+#include "tiepoint/stitch/place/bundle.h"
 
 namespace tiepoint::stitching {
 namespace {
@@ -15,114 +12,100 @@ using Eigen::Vector2d;
 using Eigen::Vector3d;
 
 /// scene_from_photo for each photo, by chaining the `b_from_a` of the tree's links.
-std::vector<Matrix3d> chain(const Tree& tree, const auto& b_from_a) {
+std::vector<Matrix3d> chain(const SpanningTree& tree, const auto& b_from_a) {
   std::vector<Matrix3d> poses(tree.parent.size(), Matrix3d::Identity());
-  for (std::size_t k = 0; k < tree.links.size(); ++k) {
-    const int photo = tree.added[k];
-    const Matrix3d step = b_from_a(*tree.links[k]);
-    poses[photo] = poses[tree.parent[photo]] * (photo == tree.links[k]->a ? step : step.inverse());
+  for (const Link* link : tree.links) {
+    if (tree.depth[link->a] > tree.depth[link->b]) {
+      poses[link->a] = poses[link->b] * b_from_a(*link);
+    } else {
+      poses[link->b] = poses[link->a] * b_from_a(*link).inverse();
+    }
   }
   return poses;
 }
 
-Points<2> centred(const Points<2>& pixels, Size size) {
-  return pixels.rowwise() - Eigen::RowVector2d(size.width - 1, size.height - 1) / 2;
-}
-
-/// The least-squares similarity between the photos' centred pixels.
-Matrix3d fit_similarity(const Link& link, const std::vector<Size>& sizes) {
-  const auto complex = [](const Points<2>& points) -> Eigen::ArrayXcd {
-    return points.col(0).array() + std::complex(0.0, 1.0) * points.col(1).array();
-  };
-  const Eigen::ArrayXcd a = complex(centred(link.matches.a, sizes[link.a]));
-  const Eigen::ArrayXcd b = complex(centred(link.matches.b, sizes[link.b]));
-  const Eigen::ArrayXcd spread = a - a.mean();
-  const std::complex<double> turn = (spread.conjugate() * b).sum() / spread.abs2().sum();
+/// The least-squares similarity between pixels, measured from the principal points.
+Matrix3d fit_similarity(const Link& link, const Camera& from, const Camera& to) {
+  Eigen::ArrayXcd a(link.matches.size());
+  Eigen::ArrayXcd b(a.size());
+  for (int k = 0; k < a.size(); ++k) {
+    a[k] = {link.matches[k].a.x() - from.cx, link.matches[k].a.y() - from.cy};
+    b[k] = {link.matches[k].b.x() - to.cx, link.matches[k].b.y() - to.cy};
+  }
+  const std::complex<double> turn =
+      ((a - a.mean()).conjugate() * b).sum() / (a - a.mean()).abs2().sum();
   const std::complex<double> shift = b.mean() - turn * a.mean();
   return Matrix3d{{turn.real(), -turn.imag(), shift.real()},
                   {turn.imag(), turn.real(), shift.imag()},
                   {0, 0, 1}};
 }
 
-/// The least-squares rotation between the photos' rays (Kabsch), and the mean error it leaves.
-std::pair<Matrix3d, double> fit_rotation(const Link& link, const Bundle& bundle, double zoom) {
-  const auto ray = [&](const Points<2>& pixels, int row, int photo) {
-    const Size size = bundle.sizes[photo];
-    return Vector3d(pixels(row, 0) - (size.width - 1) / 2.0,
-                    pixels(row, 1) - (size.height - 1) / 2.0, zoom * bundle.focal_lengths[photo]);
+Camera zoomed(Camera camera, double zoom) {
+  camera.fx *= zoom;
+  camera.fy *= zoom;
+  return camera;
+}
+
+/// The least-squares rotation between the photos' rays (Kabsch), and the mean error that it leaves,
+/// in diagonals.
+std::pair<Matrix3d, double> fit_rotation(const Link& link, const std::vector<Placement>& photos,
+                                         double zoom) {
+  constexpr std::size_t kSampled = 50;
+  const Camera a = zoomed(photos[link.a].camera, zoom);
+  const Camera b = zoomed(photos[link.b].camera, zoom);
+  const auto ray = [](const Camera& camera, const Vector2d& pixel) {
+    return camera.unproject(pixel).value_or(Vector3d::Zero());
   };
-  const int stride = 1 + link.count() / 50;
+  AffineMatches sample;
+  for (std::size_t k = 0; k < link.matches.size(); k += 1 + link.matches.size() / kSampled)
+    sample.push_back(link.matches[k]);
   Matrix3d covariance = Matrix3d::Zero();
-  for (int row = 0; row < link.count(); row += stride) {
-    covariance += ray(link.matches.b, row, link.b).normalized() *
-                  ray(link.matches.a, row, link.a).normalized().transpose();
-  }
+  for (const AffineMatch& match : sample)
+    covariance += ray(b, match.b) * ray(a, match.a).transpose();
   const Eigen::JacobiSVD<Matrix3d> svd(covariance, Eigen::ComputeFullU | Eigen::ComputeFullV);
   const Vector3d signs(1, 1, (svd.matrixU() * svd.matrixV()).determinant());
   const Matrix3d rotation = svd.matrixU() * signs.asDiagonal() * svd.matrixV().transpose();
   double error = 0;
-  for (int row = 0; row < link.count(); row += stride) {
-    const Vector3d b = ray(link.matches.b, row, link.b);
-    error += b.z() *
-             ((rotation * ray(link.matches.a, row, link.a)).hnormalized() - b.hnormalized()).norm();
+  for (const AffineMatch& match : sample) {
+    const auto pixel = b.project(rotation * ray(a, match.a));
+    error += pixel ? (*pixel - match.b).norm() / photos[link.b].size.diagonal() : 1;
   }
-  return {rotation, error * stride / link.count() / bundle.sizes[link.b].diagonal()};
+  return {rotation, error / sample.size()};
 }
 
-/// The factor on the focal lengths, near 1, under which the long loops close best. Parallax can
-/// mislead each link by a fifth, but a full ring measures the focal length exactly.
-double zoom_to_close_rings(const Bundle& bundle, const Tree& tree, std::span<const Link> links) {
-  constexpr int kShortestRing = 4;
-  constexpr double kClosed = 0.15;  // Radians.
-  Links closing;
-  for (const Link& link : links) {
-    if (tree.steps_between(link.a, link.b) >= kShortestRing - 1) closing.push_back(&link);
-  }
-  if (closing.empty()) return 1;
-  const auto closed_at = [&](double zoom) {
-    const auto b_from_a = [&](const Link& link) { return fit_rotation(link, bundle, zoom).first; };
-    const std::vector<Matrix3d> poses = chain(tree, b_from_a);
-    double strength = 0;
-    for (const Link* link : closing) {
-      const Eigen::AngleAxisd gap(poses[link->b] * b_from_a(*link) * poses[link->a].transpose());
-      strength += gap.angle() < kClosed ? link->strength : 0;
-    }
-    return strength;
-  };
-  const double weakest = std::ranges::min(tree.links, {}, &Link::strength)->strength;
-  double most = closed_at(1) + weakest / 4;
+/// The zoom of least `cost`, in steps of a factor, if that is below `least`. Otherwise 1.
+double cheapest_zoom(double from, double to, double step, double least, const auto& cost) {
   double best = 1;
-  for (double zoom = 0.7; zoom < 1.4; zoom *= 1.03) {
-    if (const double strength = closed_at(zoom); strength > most) {
-      most = strength;
-      best = zoom;
-    }
+  for (double zoom = from; zoom < to; zoom *= step) {
+    if (const double value = cost(zoom); value < least)
+      std::tie(least, best) = std::pair(value, zoom);
   }
   return best;
 }
 
 }  // namespace
 
-Tree::Tree(int count, std::span<const Link> all) : parent(count), depth(count, -1) {
+SpanningTree::SpanningTree(int count, std::span<const Link> among)
+    : parent(count), depth(count, -1) {
   std::vector<double> support(count);
-  for (const Link& link : all) {
+  for (const Link& link : among) {
+    all.push_back(&link);
     for (const int photo : {link.a, link.b}) support[photo] += link.strength;
   }
   root = static_cast<int>(std::ranges::max_element(support) - support.begin());
   depth[root] = 0;
   while (std::ssize(links) + 1 < count) {
-    const Link& best = *std::ranges::max_element(all, {}, [&](const Link& link) {
+    const Link& best = *std::ranges::max_element(among, {}, [&](const Link& link) {
       return (depth[link.a] < 0) != (depth[link.b] < 0) ? link.strength : -1;
     });
     const int photo = depth[best.a] < 0 ? best.a : best.b;
     parent[photo] = best.a + best.b - photo;
     depth[photo] = depth[parent[photo]] + 1;
     links.push_back(&best);
-    added.push_back(photo);
   }
 }
 
-int Tree::steps_between(int a, int b) const {
+int SpanningTree::steps_between(int a, int b) const {
   int steps = 0;
   for (; a != b; ++steps) {
     int& deeper = depth[a] > depth[b] ? a : b;
@@ -131,55 +114,60 @@ int Tree::steps_between(int a, int b) const {
   return steps;
 }
 
-Bundle start_flat(const std::vector<Size>& sizes, const Tree& tree) {
-  Bundle bundle{Freedom::similarity, sizes, {}, tree.root};
-  const auto poses = chain(tree, [&](const Link& link) { return fit_similarity(link, sizes); });
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const Vector2d turn = poses[i].col(0).head<2>() * sizes[i].diagonal() / 2;
+Bundle<FlatPose> start_flat(const std::vector<Placement>& photos, const SpanningTree& tree) {
+  Bundle<FlatPose> bundle{photos, {}, tree.root};
+  const auto poses = chain(tree, [&](const Link& link) {
+    return fit_similarity(link, photos[link.a].camera, photos[link.b].camera);
+  });
+  for (std::size_t i = 0; i < photos.size(); ++i) {
+    const Vector2d turn = poses[i].col(0).head<2>() * photos[i].size.diagonal() / 2;
     bundle.poses.push_back({turn.x(), turn.y(), poses[i](0, 2), poses[i](1, 2)});
   }
   return bundle;
 }
 
-Bundle start_turning(const std::vector<Size>& sizes,
-                     const std::vector<std::optional<double>>& tagged, const Tree& tree,
-                     std::span<const Link> links) {
-  Bundle bundle{Freedom::rotation, sizes, {}, tree.root};
-  std::vector<double> known;
-  for (const auto& focal_length : tagged) {
-    if (focal_length) known.push_back(*focal_length);
-  }
-  const double usual = known.empty() ? 0.8 * sizes[tree.root].diagonal() : median(known);
-  for (const auto& focal_length : tagged) {
-    bundle.focal_lengths.push_back(focal_length.value_or(usual));
-  }
-
-  // EXIF is believed unless another focal length is far better, as after cropping.
-  const auto error_at = [&](double zoom) {
-    double sum = 0;
-    for (const Link* link : tree.links) sum += fit_rotation(*link, bundle, zoom).second;
-    return sum;
-  };
-  double best_zoom = 1;
-  double least = error_at(1) * (known.empty() ? 0.9 : 0.4);
-  for (double zoom = 0.3; zoom < 8; zoom *= 1.15) {
-    if (const double error = error_at(zoom); error < least) {
-      least = error;
-      best_zoom = zoom;
-    }
-  }
-  for (double& focal_length : bundle.focal_lengths) focal_length *= best_zoom;
-  const double closing = zoom_to_close_rings(bundle, tree, links);
-  for (double& focal_length : bundle.focal_lengths) focal_length *= closing;
-  bundle.focal_doubt = !known.empty() && best_zoom * closing == 1 ? kTaggedDoubt : kGuessedDoubt;
-
+Bundle<TurningPose> start_turning(const std::vector<Placement>& photos, const SpanningTree& tree,
+                                  double zoom) {
+  Bundle<TurningPose> bundle{photos, {}, tree.root};
+  for (Placement& photo : bundle.photos) photo.camera = zoomed(photo.camera, zoom);
   for (const Matrix3d& pose :
-       chain(tree, [&](const Link& link) { return fit_rotation(link, bundle, 1).first; })) {
+       chain(tree, [&](const Link& link) { return fit_rotation(link, photos, zoom).first; })) {
     const Eigen::AngleAxisd turn(pose);
-    const Vector3d vector = turn.angle() * turn.axis();
-    bundle.poses.push_back({vector.x(), vector.y(), vector.z()});
+    Vector3d::Map(bundle.poses.emplace_back().angle_axis.data()) = turn.angle() * turn.axis();
   }
   return bundle;
+}
+
+double find_zoom(const std::vector<Placement>& photos, const SpanningTree& tree, double doubt) {
+  const auto error_at = [&](double zoom) {
+    double sum = 0;
+    for (const Link* link : tree.links) sum += fit_rotation(*link, photos, zoom).second;
+    return sum;
+  };
+  const double rough = cheapest_zoom(0.3, 8, 1.15, doubt * error_at(1), error_at);
+
+  // Parallax can mislead each link by a fifth, but a full ring measures the focal length exactly.
+  constexpr int kShortestRing = 4;
+  constexpr double kClosed = 0.15;  // Radians; set by trial.
+  Links closing = tree.all;
+  std::erase_if(closing, [&](const Link* link) {
+    return tree.steps_between(link->a, link->b) < kShortestRing - 1;
+  });
+  if (closing.empty()) return rough;
+  const auto unclosed_at = [&](double zoom) {
+    const auto b_from_a = [&](const Link& link) {
+      return fit_rotation(link, photos, rough * zoom).first;
+    };
+    const std::vector<Matrix3d> poses = chain(tree, b_from_a);
+    double strength = 0;
+    for (const Link* link : closing) {
+      const Eigen::AngleAxisd gap(poses[link->b] * b_from_a(*link) * poses[link->a].transpose());
+      strength += gap.angle() < kClosed ? 0 : link->strength;
+    }
+    return strength;
+  };
+  const double weakest = std::ranges::min(tree.links, {}, &Link::strength)->strength;
+  return rough * cheapest_zoom(0.7, 1.4, 1.03, unclosed_at(1) - weakest / 4, unclosed_at);
 }
 
 }  // namespace tiepoint::stitching

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
+#include <string_view>
 
 #include "tiepoint/core/parallel.h"
-#include "tiepoint/stitch/options.h"
 
-namespace tiepoint::stitching {
+namespace tiepoint {
+
+/// Told which stage is running and what share of it is done, from any thread but never from two at
+/// once. It may throw, to cancel.
+using Progress = std::function<void(std::string_view stage, double share)>;
+
+namespace detail {
 
 /// `parallel_for` that tells `progress` of each finished call.
 inline void run_stage(std::string_view stage, int count, int threads, const Progress& progress,
@@ -20,4 +27,5 @@ inline void run_stage(std::string_view stage, int count, int threads, const Prog
   });
 }
 
-}  // namespace tiepoint::stitching
+}  // namespace detail
+}  // namespace tiepoint

@@ -8,14 +8,16 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "tiepoint/cloud/descriptors.h"
+#include "tiepoint/cloud/fpfh.h"
 #include "tiepoint/cloud/icp.h"
+#include "tiepoint/core/median.h"
 #include "tiepoint/core/parallel.h"
 #include "tiepoint/estimate/rigid.h"
 #include "tiepoint/features/nearest.h"
 #include "tiepoint/ransac/statistics.h"
 
-// All distances below are in voxels, about the origin of each scan's own grid.
+// All distances below are in voxels, about the origin of each scan's own grid. The constants were
+// set by trial on generated and real scans, and none is derived.
 
 namespace tiepoint {
 namespace {
@@ -26,20 +28,12 @@ constexpr int kMostCubes = 200'000;
 
 struct Scan {
   Scan(const PointsView<3>& points, const Grid& grid) : voxels(points, grid) {
-    if (voxels.centres().size() > kMostCubes) return;
-    normals = estimate_normals(voxels);
-    coarse.emplace(surface_of(voxels.centres(), normals));
-    descriptors = describe(coarse->surface, coarse->neighbours);
-  }
-
-  /// Original points, evenly over the surface.
-  Surface sample(int per_cube) const {
-    const Voxels::Sample drawn = voxels.sample(per_cube);
-    return surface_of(drawn.points, normals, drawn.cubes);
+    if (voxels.size() > kMostCubes) return;
+    coarse.emplace(voxels.find_surface());
+    descriptors = fpfh(coarse->surface, coarse->tree);
   }
 
   Voxels voxels;
-  std::vector<Point> normals;
   /// None if there are too many cubes.
   std::optional<Target> coarse;
   std::vector<std::uint8_t> descriptors;
@@ -54,7 +48,7 @@ struct Pairs {
 /// one, as on a bare wall, only the two closest likenesses are kept.
 Pairs match(const Scan& a, const Scan& b, int threads) {
   const auto nearest =
-      nearest_two(a.descriptors, b.descriptors, kDescriptorBytes, Metric::euclidean, threads);
+      nearest_two(a.descriptors, b.descriptors, kFpfhBytes, Metric::euclidean, threads);
   std::vector<int> order(nearest.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int i) { return nearest[i].best; });
@@ -71,18 +65,16 @@ Pairs match(const Scan& a, const Scan& b, int threads) {
 /// A way to put a on b, settled on the coarse surfaces, and what speaks for it.
 struct Proposal {
   Proposal(const Scan& a, const Scan& b, const Pairs& pairs, const Rigid& start) {
-    constexpr float kTouching = 0.3;
-    constexpr float kNear = 2;
+    constexpr float kTouching = 0.3, kNear = 2;
+    constexpr IcpPlan kCoarse{.reach = kMatchDistance, .steps = 20, .settled = 0.02};
     const Surface& source = a.coarse->surface;
-    std::vector<Contact> contacts;
-    b_from_a = align(source, *b.coarse, start,
-                     {.reach = kMatchDistance, .steps = 20, .settled = 0.02}, contacts);
-    for (const Contact& contact : contacts) {
-      touching += std::max(0.0, 1 - std::pow(contact.gap / kTouching, 2));
+    std::vector<Correspondence> found;
+    b_from_a = icp(source, *b.coarse, start, kCoarse, found);
+    for (const Correspondence& pair : found) {
+      touching += std::max(0.0, 1 - std::pow(pair.gap / kTouching, 2));
     }
     const auto near = std::ranges::count_if(source.points, [&](const Point& point) {
-      return b.coarse->neighbours.nearest((b_from_a * point.cast<double>()).cast<float>(), kNear) >=
-             0;
+      return b.coarse->tree.nearest((b_from_a * point.cast<double>()).cast<float>(), kNear) >= 0;
     });
     coverage = touching / source.size();
     consistency = touching / std::max<double>(1, near);
@@ -91,12 +83,13 @@ struct Proposal {
     }
   }
 
-  double merit() const { return touching * consistency * std::sqrt(votes); }
+  double score() const { return touching * consistency * std::sqrt(votes); }
 
   /// Floors and walls touch in many wrong ways, but then few pairs agree, and other things cross.
   /// A scan that lies on the other nearly everywhere needs no more proof.
   bool corroborated() const {
-    return coverage > 0.88 || votes * consistency * consistency > 0.035 * touching;
+    constexpr double kNearlyAll = 0.88, kLeastVoteShare = 0.035;
+    return coverage > kNearlyAll || votes * consistency * consistency > kLeastVoteShare * touching;
   }
 
   Rigid b_from_a;
@@ -139,7 +132,7 @@ std::vector<Proposal> propose(const Scan& a, const Scan& b, Pairs pairs, std::ui
       if (estimate.residuals[i] < 2 * kMatchDistance) pairs.a(i, 0) = NAN;
     }
   }
-  std::ranges::stable_sort(proposals, std::greater(), &Proposal::merit);
+  std::ranges::stable_sort(proposals, std::greater(), &Proposal::score);
   return proposals;
 }
 
@@ -147,41 +140,41 @@ std::vector<Proposal> propose(const Scan& a, const Scan& b, Pairs pairs, std::ui
 float roughness(const Target& scan) {
   constexpr int kProbes = 300;
   const Surface& surface = scan.surface;
-  std::vector<Contact> contacts;
+  std::vector<float> gaps;
   for (int i = 0; i < surface.size(); i += surface.size() / kProbes + 1) {
-    const int other = scan.neighbours.nearest(surface.points[i], 1, true);
+    const int other = scan.tree.nearest(surface.points[i], 1, true);
     if (other < 0) continue;
-    contacts.emplace_back().gap = surface.normals[i].dot(surface.points[other] - surface.points[i]);
+    gaps.push_back(std::abs(surface.normals[i].dot(surface.points[other] - surface.points[i])));
   }
-  return median(contacts, &Contact::gap);
+  return median(gaps);
 }
 
 /// Aligns the original points, and judges the result. `a` is the smaller scan.
 Registration finish(const Scan& a, const Scan& b, const std::vector<Proposal>& proposals,
                     int threads) {
-  constexpr float kReach = 1;
-  constexpr double kLeastOverlap = 0.15;
-  constexpr double kLeastFirmness = 0.001;
-  constexpr double kAsGood = 0.97;
+  constexpr double kLeastOverlap = 0.15, kLeastStability = 0.001, kAsGood = 0.97;
+  constexpr float kReach = 1, kLeastReach = 0.2, kReachInMedians = 3;
+  constexpr float kLeastTolerance = 0.05, kMostTolerance = 0.5, kToleranceInMedians = 6;
+  constexpr float kAlwaysTight = 0.1, kSettled = 0.005, kSettledInMedians = 0.02;
+  constexpr std::array kPointsPerCube = {40, 128};
   const std::array<const Scan*, 2> scans = {&a, &b};
   std::array<std::optional<Target>, 2> fine;
   std::array<float, 2> rough;
   parallel_for(2, threads, [&](int i) {
-    fine[i].emplace(scans[i]->sample(i == 0 ? 40 : 128));
+    fine[i].emplace(scans[i]->voxels.sample(kPointsPerCube[i]));
     rough[i] = roughness(*fine[i]);
   });
 
-  std::vector<Contact> contacts;
-  const Surface few = a.sample(2);
-  Rigid motion =
-      align(few, *fine[1], proposals[0].b_from_a, {kReach, 30, 0.005, threads}, contacts);
-  const float gap = median(contacts, &Contact::gap);
-  const float tolerance = std::clamp(6 * gap, 0.05F, 0.5F);
+  std::vector<Correspondence> found;
+  const Surface few = a.voxels.sample(2);
+  Rigid motion = icp(few, *fine[1], proposals[0].b_from_a, {kReach, 30, kSettled, threads}, found);
+  const float gap = median(found, &Correspondence::gap);
+  const float tolerance = std::clamp(kToleranceInMedians * gap, kLeastTolerance, kMostTolerance);
   const auto touching = std::ranges::count_if(
-      contacts, [&](const Contact& c) { return std::abs(c.gap) <= tolerance; });
+      found, [&](const Correspondence& c) { return std::abs(c.gap) <= tolerance; });
   Registration result{.overlap = static_cast<double>(touching) / few.size()};
   // Surfaces that only resemble each other leave gaps far wider than their own noise.
-  const bool tight = gap < std::max(0.1F, 2 * std::max(rough[0], rough[1]));
+  const bool tight = gap < std::max(kAlwaysTight, 2 * std::max(rough[0], rough[1]));
   if (result.overlap < kLeastOverlap || !tight) return {};
 
   const auto rivals = [&](const Proposal& other) {
@@ -189,30 +182,32 @@ Registration finish(const Scan& a, const Scan& b, const std::vector<Proposal>& p
            other.consistency > kAsGood * proposals[0].consistency &&
            differ(other.b_from_a, proposals[0].b_from_a, a.coarse->surface);
   };
-  if (firmness(contacts, tolerance) < kLeastFirmness || std::ranges::any_of(proposals, rivals)) {
+  if (stability(found, tolerance) < kLeastStability || std::ranges::any_of(proposals, rivals)) {
     return {Status::degenerate};
   }
   if (!proposals[0].corroborated()) return {};
 
   // Points just past the edge of b would touch it from afar, and pull all one way.
-  const float close = std::clamp(3 * median(contacts, &Contact::distance), 0.2F, kReach);
-  result.model = align(fine[0]->surface, *fine[1], motion,
-                       {close, 10, 0.02F * gap + 1e-6F, threads}, contacts);
-  std::erase_if(contacts, [&](const Contact& c) { return std::abs(c.gap) > tolerance; });
-  for (const Contact& contact : contacts) result.rms += contact.gap * contact.gap;
-  result.rms = std::sqrt(result.rms / std::max<double>(1, contacts.size()));
+  const float close =
+      std::clamp(kReachInMedians * median(found, &Correspondence::distance), kLeastReach, kReach);
+  result.model = icp(fine[0]->surface, *fine[1], motion,
+                     {close, 10, kSettledInMedians * gap + 1e-6F, threads}, found);
+  std::erase_if(found, [&](const Correspondence& c) { return std::abs(c.gap) > tolerance; });
+  for (const Correspondence& pair : found) result.rms += pair.gap * pair.gap;
+  result.rms = std::sqrt(result.rms / std::max<double>(1, found.size()));
   result.status = Status::ok;
   return result;
 }
 
 /// Whether a scan could slide along itself.
 bool slides(const Scan& scan) {
-  std::vector<Contact> contacts;
+  constexpr double kLeastStability = 0.003;  // Higher than for two scans: noise passes for shape.
+  std::vector<Correspondence> found;
   const Surface& surface = scan.coarse->surface;
   for (int i = 0; i < surface.size(); ++i) {
-    contacts.push_back({surface.points[i], surface.normals[i], surface.normals[i], 0, 0});
+    found.push_back({surface.points[i], surface.normals[i], surface.normals[i], 0, 0});
   }
-  return firmness(contacts, 1) < 0.003;
+  return stability(found, 1) < kLeastStability;
 }
 
 Registration register_on_grids(const std::array<const PointsView<3>*, 2>& clouds,
@@ -269,14 +264,15 @@ Registration register_clouds(const PointsView<3>& a, const PointsView<3>& b,
   Registration result;
   double last_size = std::numeric_limits<double>::infinity();
   // Most scans align on a coarse grid. A small overlap or fine detail needs a finer one.
-  for (const int cubes : {1500, 6000}) {
+  constexpr std::array kCubes = {1500, 6000};
+  constexpr double kFiner = 0.7;
+  for (const int cubes : kCubes) {
     std::array<std::optional<Grid>, 2> grids;
     parallel_for(2, options.threads, [&](int i) { grids[i] = choose_grid(*clouds[i], cubes); });
     if (!grids[0] || !grids[1]) return {Status::too_few_points};
-    // Between the two sizes: a small scan needs enough cubes, and a sparse one enough points in
-    // each.
+    // Between the two: a small scan needs enough cubes, and a sparse one enough points in each.
     const double size = options.voxel.value_or(
-        std::min(0.7 * last_size, std::sqrt(grids[0]->size) * std::sqrt(grids[1]->size)));
+        std::min(kFiner * last_size, std::sqrt(grids[0]->size) * std::sqrt(grids[1]->size)));
     last_size = grids[0]->size = grids[1]->size = size;
     const Status before = result.status;
     result = register_on_grids(clouds, {*grids[0], *grids[1]}, options);

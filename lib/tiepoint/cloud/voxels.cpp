@@ -1,11 +1,14 @@
 #include "tiepoint/cloud/voxels.h"
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 
+#include "tiepoint/core/median.h"
 #include "tiepoint/core/random.h"
 
 namespace tiepoint {
@@ -67,28 +70,21 @@ std::vector<Eigen::Vector3d> spread_sample(const PointsView<3>& points, Eigen::I
   }
 }
 
-double quantile(std::vector<double> values, double share) {
-  const auto at = values.begin() + static_cast<std::ptrdiff_t>(share * (values.size() - 1));
-  std::nth_element(values.begin(), at, values.end());
-  return *at;
-}
-
 int shared_cubes(const std::vector<Eigen::Vector3d>& sample, const Grid& grid) {
   CubeNumbers numbers;
   std::vector<int> counts(sample.size());
-  int shared = 0;
   for (const Eigen::Vector3d& point : sample) {
-    const int cube = numbers((point - grid.origin) * (1 / grid.size));
-    if (cube >= 0) shared += ++counts[cube] == 2;
+    if (const int cube = numbers(grid.place(point)); cube >= 0) ++counts[cube];
   }
-  return shared;
+  return static_cast<int>(std::ranges::count_if(counts, [](int count) { return count > 1; }));
 }
 
 }  // namespace
 
 std::optional<Grid> choose_grid(const PointsView<3>& points, int cubes) {
-  constexpr int kPointsPerCube = 8;
-  constexpr int kFewest = 30;
+  // Set by trial: the sample's size, and the share of the wanted cubes that will do.
+  constexpr int kPointsPerCube = 8, kFewest = 30, kMostRounds = 6;
+  constexpr double kEnough = 0.85;
   const auto sample = spread_sample(points, Eigen::Index{kPointsPerCube} * cubes);
   if (sample.size() < kFewest) return {};
 
@@ -97,21 +93,22 @@ std::optional<Grid> choose_grid(const PointsView<3>& points, int cubes) {
   const auto few = [&](std::size_t i) { return sample[i * sample.size() / values.size()]; };
   for (int axis = 0; axis < 3; ++axis) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = few(i)[axis];
-    grid.origin[axis] = quantile(values, 0.5);
+    grid.origin[axis] = median(values);
   }
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = (few(i) - grid.origin).norm();
-  grid.size = quantile(values, 0.8) / 4;
+  std::ranges::sort(values);
+  grid.size = values[(values.size() - 1) * 4 / 5] / 4;  // A coarse start that ignores far points.
   if (!std::isnormal(grid.size)) return {};
 
   // On a surface the count goes with the inverse square of the size, until the cubes run empty.
   const double wanted = std::min<double>(cubes, static_cast<double>(sample.size()) / 4);
   Grid best = grid;
-  for (int round = 0, most = 0; round < 6; ++round) {
+  for (int round = 0, most = 0; round < kMostRounds; ++round) {
     const int count = shared_cubes(sample, grid);
     if (count <= most) break;
     best = grid;
     most = count;
-    if (count > 0.85 * wanted) break;
+    if (count > kEnough * wanted) break;
     grid.size *= std::max(0.25, std::sqrt(count / wanted));
   }
   return best;
@@ -122,7 +119,7 @@ Voxels::Voxels(const PointsView<3>& points, const Grid& grid)
   CubeNumbers numbers;
   std::vector<Eigen::Vector3d> sums;
   for (Eigen::Index i = 0; i < points.rows(); ++i) {
-    const Eigen::Vector3d position = (points.row(i).transpose() - grid.origin) * (1 / grid.size);
+    const Eigen::Vector3d position = grid.place(points.row(i));
     const int cube = cube_of_[i] = numbers(position);
     if (cube < 0) continue;
     if (cube == std::ssize(sums)) {
@@ -137,8 +134,44 @@ Voxels::Voxels(const PointsView<3>& points, const Grid& grid)
   }
 }
 
-Voxels::Sample Voxels::sample(int most) const {
-  Sample sample;
+Surface Voxels::find_surface() {
+  // Two voxels is the usual radius. The rest were set by trial; the last two are variance ratios.
+  constexpr float kRadius = 2, kRimWeight = 0.1, kDustThickness = 0.1, kLeastWidth = 0.05;
+  constexpr std::size_t kFewest = 5;
+  const double dust_count =
+      std::min(3.0, std::reduce(counts_.begin(), counts_.end(), 0.0) / size() / 2 - 1);
+  const KdTree tree(centres_);
+  normals_.assign(size(), Point::Zero());
+  Surface surface;
+  std::vector<int> near;
+  for (int i = 0; i < size(); ++i) {
+    tree.within(centres_[i], kRadius, near);
+    if (near.size() < kFewest) continue;
+    Point sum = Point::Zero();
+    Eigen::Matrix3f products = Eigen::Matrix3f::Zero();
+    float total = 0;
+    for (const int other : near) {
+      const Point offset = centres_[other] - centres_[i];
+      const float weight = 1 - (1 - kRimWeight) * offset.squaredNorm() / (kRadius * kRadius);
+      total += weight;
+      sum += weight * offset;
+      products += weight * offset * offset.transpose();
+    }
+    Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> axes;
+    axes.computeDirect(products - sum * sum.transpose() / total);
+    // Points along a line, such as one sweep of a laser, do not say which way the surface faces.
+    // A nearly empty cube is dust, unless it continues a flat surface.
+    const Point variances = axes.eigenvalues();
+    const bool dust = counts_[i] <= dust_count && variances[0] > kDustThickness * variances[1];
+    if (dust || !(variances[1] > kLeastWidth * variances[2])) continue;
+    surface.points.push_back(centres_[i]);
+    surface.normals.push_back(normals_[i] = axes.eigenvectors().col(0));
+  }
+  return surface;
+}
+
+Surface Voxels::sample(int most) const {
+  Surface sample;
   // Bresenham's way to take `most` of a count evenly.
   std::vector<std::int64_t> credit(counts_.begin(), counts_.end());
   for (std::int64_t& start : credit) start /= 2;
@@ -146,9 +179,9 @@ Voxels::Sample Voxels::sample(int most) const {
     const int cube = cube_of_[i];
     if (cube < 0 || (credit[cube] += most) < counts_[cube]) continue;
     credit[cube] -= counts_[cube];
-    sample.points.emplace_back(
-        ((points_.row(i).transpose() - grid_.origin) * (1 / grid_.size)).cast<float>());
-    sample.cubes.push_back(cube);
+    if (normals_[cube].isZero()) continue;
+    sample.points.emplace_back(grid_.place(points_.row(i)).cast<float>());
+    sample.normals.push_back(normals_[cube]);
   }
   return sample;
 }

@@ -3,16 +3,25 @@
 #include <optional>
 #include <vector>
 
+#include "tiepoint/cloud/kd_tree.h"
 #include "tiepoint/geometry/points.h"
 
 namespace tiepoint {
 
-using Point = Eigen::Vector3f;
+/// Points with a unit normal each, whose sign means nothing.
+struct Surface {
+  std::vector<Point> points;
+  std::vector<Point> normals;
+
+  int size() const { return static_cast<int>(points.size()); }
+};
 
 /// Where a cloud lies, and the size of cube that divides its surface into about `cubes` parts.
 struct Grid {
   Eigen::Vector3d origin;
   double size = 0;
+
+  Eigen::Vector3d place(const Eigen::Vector3d& at) const { return (at - origin) * (1 / size); }
 };
 
 /// Cubes that hold a single point do not count, so stray points do not coarsen the grid. None if
@@ -25,26 +34,21 @@ class Voxels {
   /// Borrows `points`.
   Voxels(const PointsView<3>& points, const Grid& grid);
 
-  /// The mean of the points in each cube.
-  const std::vector<Point>& centres() const { return centres_; }
+  int size() const { return static_cast<int>(centres_.size()); }
 
-  /// The points in each cube.
-  const std::vector<int>& counts() const { return counts_; }
+  /// Finds each cube's normal, if the cubes around it make a surface, and gives those cubes' means.
+  Surface find_surface();
 
-  struct Sample {
-    std::vector<Point> points;
-    std::vector<int> cubes;
-  };
-
-  /// Up to `most` of the original points from each cube, so that every part of the surface counts
-  /// alike, however densely it was scanned.
-  Sample sample(int most) const;
+  /// Up to `most` of the original points from each cube of that surface, so that every part of it
+  /// counts alike, however densely it was scanned.
+  Surface sample(int most) const;
 
  private:
   const PointsView<3>& points_;
   Grid grid_;
   std::vector<Point> centres_;
   std::vector<int> counts_;
+  std::vector<Point> normals_;
   /// For each point; -1 if it is not finite, or absurdly far away.
   std::vector<int> cube_of_;
 };

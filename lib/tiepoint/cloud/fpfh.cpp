@@ -1,10 +1,10 @@
-#include "tiepoint/cloud/descriptors.h"
+#include "tiepoint/cloud/fpfh.h"
 
 #include <algorithm>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tiepoint/cloud/descriptors.cpp"
+#define HWY_TARGET_INCLUDE "tiepoint/cloud/fpfh.cpp"
 #include <hwy/foreach_target.h>
 
 #include "tiepoint/core/lanes-inl.h"
@@ -15,7 +15,8 @@ namespace {
 
 using Floats = Lanes<float>;
 
-constexpr float kRadius = 5;
+/// Five voxels, as is usual for FPFH. Its second pass averages over half of that, set by trial.
+constexpr float kRadius = 5, kBlurRadius = 2.5;
 constexpr int kFeatures = 4;
 constexpr int kPadding = 16;
 
@@ -49,15 +50,15 @@ class Patch {
       const Vector3<Floats> other = {load(3), load(4), load(5)};
       const Floats squared = dot(offset, offset);
       const Vector3<Floats> ray = scaled(offset, 1 / sqrt(squared + 1e-12));
-      const Floats half = only(squared > 0.45 * kRadius * kRadius, kDescriptorBytes / 2.0);
+      const Floats half = only(squared > kRadius * kRadius / 2, kFpfhBytes / 2.0);
       const auto store = [&](int feature, Floats share, int first, int bins) HWY_ATTR {
         (half + first + max(min(share, 0.999), 0) * bins).store(column(6 + feature) + i);
       };
       const Floats agreement = dot(normal, other);
-      store(0, 0.5 + 0.6 * dot(normal, ray), 0, 11);
+      store(0, 0.5 + 0.5 * dot(normal, ray), 0, 11);
       store(1, sqrt(abs(1 - agreement * agreement)), 11, 7);
       store(2, abs(dot(other, ray)), 18, 7);
-      store(3, 1.2 * abs(dot(other, cross(ray, normal))), 25, 7);
+      store(3, abs(dot(other, cross(ray, normal))), 25, 7);
     }
     const float vote = 1.0F / static_cast<float>(count_);
     for (int i = 0; i < count_; ++i) {
@@ -78,17 +79,15 @@ class Patch {
 
 }  // namespace
 
-std::vector<std::uint8_t> describe_points(const Surface& surface, const Neighbours& neighbours) {
-  constexpr std::size_t kBins = kDescriptorBytes;
-  constexpr float kBlurRadius = 2.5;
+std::vector<std::uint8_t> fpfh_rows(const Surface& surface, const KdTree& tree) {
+  constexpr std::size_t kBins = kFpfhBytes;
   std::vector<float> histograms(kBins * surface.size());
   std::vector<int> close;
   std::vector<std::size_t> starts = {0};
   std::vector<int> near;
   Patch patch;
   for (int i = 0; i < surface.size(); ++i) {
-    near.clear();
-    neighbours.within(surface.points[i], kRadius, near);
+    tree.within(surface.points[i], kRadius, near);
     patch.gather(surface, i, near);
     patch.count_features(&histograms[kBins * i]);
     for (const int other : near) {
@@ -121,10 +120,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tiepoint {
 
-HWY_EXPORT(describe_points);
+HWY_EXPORT(fpfh_rows);
 
-std::vector<std::uint8_t> describe(const Surface& surface, const Neighbours& neighbours) {
-  return HWY_DYNAMIC_DISPATCH(describe_points)(surface, neighbours);
+std::vector<std::uint8_t> fpfh(const Surface& surface, const KdTree& tree) {
+  return HWY_DYNAMIC_DISPATCH(fpfh_rows)(surface, tree);
 }
 
 }  // namespace tiepoint

@@ -110,8 +110,9 @@ Camera camera_for(const Photo& photo, std::string_view name, nb::handle given,
 }
 
 nb::tuple camera_arrays(const Camera& camera) {
-  return nb::make_tuple(camera.matrix(),
-                        Eigen::VectorXd(Eigen::VectorXd::Map(camera.distortion.data(), 8)));
+  const auto distortion =
+      Eigen::VectorXd::Map(camera.distortion.data(), coefficient_count(camera.lens));
+  return nb::make_tuple(camera.matrix(), Eigen::VectorXd(distortion));
 }
 
 nb::tuple match_many(const nb::list& photos, nb::handle mask, int neighbours,
@@ -215,11 +216,22 @@ void bind_two_view(nb::module_& module) {
       "first, and with neither both come from EXIF.");
   module.def(
       "read_camera",
-      [](const Path& path, const Sides& size) {
-        return camera_arrays(read_calibration(path).at_size(to_size(size)));
+      [](const Path& path, const Sides& size, const std::string& lens) {
+        // The arrays do not say which lens they describe, so the caller must know.
+        constexpr auto kLenses = names(LensChoice());
+        const auto choice = LensChoice(std::ranges::find(kLenses, lens) - kLenses.begin());
+        if (choice > LensChoice::fisheye) {
+          throw std::invalid_argument(
+              fmt::format("lens is '{}'; give auto, rectilinear or fisheye", lens));
+        }
+        const Camera camera = read_calibration(path, choice).at_size(to_size(size));
+        if (camera.lens == Lens::fisheye && choice != LensChoice::fisheye) {
+          throw FileError(path, "is a fisheye's; pass lens=\"fisheye\", here and with the arrays");
+        }
+        return camera_arrays(camera);
       },
-      "path"_a, nb::kw_only(), "size"_a = nb::none(),
-      "(K, distortion) from an OpenCV or ROS calibration file, scaled to `size` if that differs.");
+      "path"_a, nb::kw_only(), "size"_a = nb::none(), "lens"_a = "auto",
+      "(K, distortion) from a calibration file, scaled to `size` if that differs.");
   module.def(
       "exif_camera", [](const Path& path) { return camera_of(Photo::open(path)).matrix(); },
       "path"_a,

@@ -44,6 +44,14 @@ def test_a_mask_keeps_matches_out():
     assert tiepoint.match(clouds(), clouds(), mask_a=mask).a[:, 0].min() > 200
 
 
+def test_a_fisheye_gives_arrays_only_to_a_caller_who_expects_one(tmp_path):
+    path = tmp_path / "lens.yml"
+    path.write_text("intrinsics: [9, 9, 5, 4]\nD: [0.1, 0, 0, 0]\ndistortion_model: equidistant")
+    with pytest.raises(OSError, match='lens="fisheye"'):
+        tiepoint.read_camera(path)
+    assert tiepoint.read_camera(path, lens="fisheye")[1].tolist() == [0.1, 0, 0, 0]
+
+
 def test_pose_from_a_calibration_file_or_its_arrays():
     truth = json.loads((ASSETS / "boxes-truth.json").read_text())
     found = pickle.loads(pickle.dumps(tiepoint.pose_between(*BOXES, LENS)))

@@ -3,155 +3,195 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <vector>
 
 #include "tiepoint/io/cell.h"
+#include "tiepoint/io/document.h"
+#include "tiepoint/io/resizing.h"
 
 namespace tiepoint {
 namespace {
 
-using Keys = std::initializer_list<std::string_view>;
+using Values = std::vector<double>;
+using Names = std::initializer_list<std::string_view>;
 
-/// A word of the file, in lower case without underscores, and the numbers that follow it.
-struct Entry {
-  std::string key;
-  std::vector<double> numbers = {};
-};
+const Names kMatrixKeys = {"cameramatrix", "k", "mtx", "intrinsics"};
 
-/// Takes the next word or number from `text`, passing punctuation, comments and closing tags.
-std::string_view next_word(std::string_view& text) {
-  const auto in_word = [](unsigned char c) {
-    return std::isalnum(c) || c == '_' || c == '.' || c == '+' || c == '-';
-  };
-  while (!text.empty() && !in_word(text[0])) {
-    const std::size_t last = text.starts_with('#')      ? text.find_first_of("\r\n")
-                             : text.starts_with("<!--") ? text.find("-->")
-                             : text.starts_with("</")   ? text.find('>')
-                                                        : 0;
-    text.remove_prefix(last == text.npos ? text.size() : last + 1);
+bool is_among(std::string_view word, Names names) { return std::ranges::count(names, word) > 0; }
+
+/// The numbers of a list as people and NumPy print it; none if it holds anything else.
+std::optional<Values> number_list(std::string_view text) {
+  constexpr std::string_view kPunctuation = " \t\r\n,;[]()";
+  Values values;
+  for (std::size_t at = 0; (at = text.find_first_not_of(kPunctuation, at)) != text.npos;) {
+    const std::string_view word = text.substr(at, text.find_first_of(kPunctuation, at) - at);
+    const std::optional<double> value = plain_number<double>(word);
+    if (!value) return {};
+    values.push_back(*value);
+    at += word.size();
   }
-  const std::string_view word(text.begin(), std::ranges::find_if_not(text, in_word));
-  text.remove_prefix(word.size());
-  return word;
+  return values;
 }
 
-/// YAML, XML and JSON differ only in punctuation here. cv::FileStorage is not used because a
-/// damaged file can crash or hang it, and it refuses the YAML that ROS and PyYAML write.
-std::vector<Entry> entries_in(std::string_view text) {
-  std::vector<Entry> entries(1);
-  for (std::string_view word; !(word = next_word(text)).empty();) {
-    if (const std::optional<double> number = plain_number<double>(word)) {
-      entries.back().numbers.push_back(*number);
-    } else if (word == "rows" || word == "cols" || word == "dt") {
-      next_word(text);
-    } else if (word != "-" && word != "data" && word != "type_id" && word != "opencv-matrix") {
-      Entry& entry = entries.emplace_back();
-      for (const unsigned char c : word) {
-        if (c != '_') entry.key += static_cast<char>(std::tolower(c));
-      }
-    }
-  }
-  return entries;
-}
-
-bool is_among(const Entry& entry, Keys keys) { return std::ranges::count(keys, entry.key) > 0; }
-
-std::vector<double> numbers_at(const std::vector<Entry>& entries, Keys keys) {
-  std::vector<double> numbers;
-  for (const Entry& entry : entries) {
-    if (entry.numbers.empty() || !is_among(entry, keys)) continue;
-    if (!numbers.empty() && numbers != entry.numbers) {
+/// The numbers under one of `keys`, in one of `groups` if any are given.
+Values values_at(const std::vector<Entry>& entries, Names keys, Names groups = {}) {
+  Values found;
+  for (const auto& [group, key, text] : entries) {
+    if (!is_among(key, keys) || (groups.size() > 0 && !is_among(group, groups))) continue;
+    const std::optional<Values> values = number_list(text);
+    if (!values) {
       throw std::invalid_argument(
-          fmt::format("has two values for '{}'; keep each camera in a file of its own", entry.key));
+          fmt::format("'{}' holds {}; give only numbers there", key, excerpt(trim(text))));
     }
-    numbers = entry.numbers;
+    if (!found.empty() && !values->empty() && found != values) {
+      throw std::invalid_argument(
+          fmt::format("has two values for '{}'; keep each camera in a file of its own", key));
+    }
+    if (found.empty()) found = *values;
   }
-  return numbers;
+  return found;
+}
+
+/// The lens that an entry declares, by the names of OpenCV, ROS, Kalibr and COLMAP. "pinhole" says
+/// nothing, since Kalibr calls its fisheyes that too.
+LensChoice lens_named_by(const Entry& entry) {
+  const std::string value = folded(entry.text);
+  const auto key_has = [&](const char* word) { return entry.key.find(word) != std::string::npos; };
+  if (key_has("fisheye") || key_has("equidistant")) {
+    return is_among(value, {"0", "false", "no"}) ? LensChoice::rectilinear : LensChoice::fisheye;
+  }
+  if (!key_has("model") && !key_has("type") && entry.key != "lens") return LensChoice::automatic;
+  if (is_among(value, {"fisheye", "opencvfisheye", "equidistant", "equi", "kannalabrandt",
+                       "kannalabrandt4", "kannalabrandt8", "kb4"})) {
+    return LensChoice::fisheye;
+  }
+  if (is_among(value, {"plumbbob", "rationalpolynomial", "radtan", "radialtangential", "opencv",
+                       "fullopencv", "brownconrady", "rectilinear"})) {
+    return LensChoice::rectilinear;
+  }
+  // Under other keys than `distortion_model`, an unknown word may be the camera's brand.
+  if (key_has("distortion") ? !is_among(value, {"", "none", "pinhole"})
+                            : is_among(value, {"omni", "ds", "eucm", "mei", "fov", "scaramuzza"}) ||
+                                  value.find("fisheye") != value.npos) {
+    throw std::invalid_argument(
+        fmt::format("the lens model {} is not supported; calibrate with OpenCV's standard "
+                    "(plumb_bob, radtan) or fisheye (equidistant) model",
+                    excerpt(trim(entry.text))));
+  }
+  return LensChoice::automatic;
+}
+
+LensChoice agreed_lens(const std::vector<Entry>& entries, LensChoice choice) {
+  for (const Entry& entry : entries) {
+    const LensChoice named = lens_named_by(entry);
+    if (named == LensChoice::automatic) continue;
+    if (choice != LensChoice::automatic && choice != named) {
+      throw std::invalid_argument(
+          fmt::format("'{}' says that the lens is {}, but it is also given as {}; keep one",
+                      entry.key, name(named), name(choice)));
+    }
+    choice = named;
+  }
+  return choice;
 }
 
 void set_lens(Camera& camera, std::span<const double> coefficients, LensChoice choice) {
   if (choice == LensChoice::fisheye) camera.lens = Lens::fisheye;
   if (std::ranges::count(std::array{0, 4, 5, 8, 12, 14}, std::ssize(coefficients)) == 0) {
-    throw std::invalid_argument(fmt::format(
-        "the lens has {} coefficients; give 4, 5 or 8, in the order k1, k2, p1, p2, k3, k4, k5, k6",
-        coefficients.size()));
-  }
-  while (!coefficients.empty() && coefficients.back() == 0) {
-    coefficients = coefficients.first(coefficients.size() - 1);
-  }
-  if (coefficients.size() > camera.distortion.size()) {
     throw std::invalid_argument(
-        "the lens has thin-prism or tilt terms; calibrate with at most k1, k2, p1, p2, k3, k4, k5, "
-        "k6");
+        fmt::format("the lens has {} coefficients; give 4, 5 or 8, in the order k1, k2, p1, p2, "
+                    "k3, k4, k5, k6, or a fisheye's four",
+                    coefficients.size()));
   }
-  std::ranges::copy(coefficients, camera.distortion.begin());
+  const std::size_t count = std::min(coefficients.size(), camera.distortion.size());
+  if (std::ranges::any_of(coefficients.subspan(count), [](double k) { return k != 0; })) {
+    throw std::invalid_argument("the lens has thin-prism or tilt terms; calibrate without them");
+  }
+  std::ranges::copy(coefficients.first(count), camera.distortion.begin());
   camera.validate();
 }
 
-Calibration calibration_in(const std::vector<Entry>& entries, LensChoice choice) {
-  const std::vector<double> matrix =
-      entries.size() == 1 ? entries[0].numbers
-                          : numbers_at(entries, {"cameramatrix", "k", "mtx", "intrinsics"});
-  if (matrix.size() != 9) {
-    throw std::invalid_argument(
-        "has no camera_matrix of nine numbers; give an OpenCV calibration, in UTF-8");
-  }
-  Calibration calibration{Camera::from_matrix(Eigen::Matrix3d::Map(matrix.data()).transpose())};
-  const std::vector<double> lens = numbers_at(
-      entries, {"distortioncoefficients", "distcoeffs", "distcoeff", "distortion", "dist", "d"});
-  set_lens(calibration.camera, lens, choice);
-  // To misread or ignore a lens would give a wrong pose without a word.
-  for (const Entry& entry : entries) {
-    if (is_among(entry, {"equidistant", "fisheye"}) ||
-        (entry.key == "fisheyemodel" && entry.numbers == std::vector{1.0})) {
-      throw std::invalid_argument("fisheye lenses are not supported; undistort the photos first");
-    }
-    if (lens.empty() &&
-        (entry.key.find("dist") != entry.key.npos ? entry.numbers.size() > 1 : entry.key == "k1")) {
-      throw std::invalid_argument(
-          fmt::format("'{}' looks like a lens; list it under distortion_coefficients", entry.key));
-    }
-  }
+/// cv::fisheye::calibrate gives four coefficients and no name for them. Read as k1, k2, p1, p2 they
+/// tend to make a lens that is hardly ever built: badly decentred, or over 90° across its diagonal.
+bool could_be_fisheye(const Camera& camera) {
+  constexpr double kMostTangential = 0.01;  // Calibrations usually find about a tenth of this.
+  return std::hypot(camera.distortion[2], camera.distortion[3]) > kMostTangential ||
+         std::hypot(camera.cx / camera.fx, camera.cy / camera.fy) > 1;
+}
 
-  const std::vector<double> width = numbers_at(entries, {"imagewidth", "width"});
-  const std::vector<double> height = numbers_at(entries, {"imageheight", "height"});
-  const auto is_side = [](const std::vector<double>& side) {
-    return side.size() == 1 && side[0] >= 1 && side[0] < 1e9;
-  };
-  if (is_side(width) && is_side(height)) {
-    calibration.size = Size{static_cast<int>(width[0]), static_cast<int>(height[0])};
+Camera camera_in(const std::vector<Entry>& entries, LensChoice choice) {
+  choice = agreed_lens(entries, choice);
+  const Values k = values_at(entries, kMatrixKeys);
+  const bool kalibr = k.size() == 4 && k == values_at(entries, {"intrinsics"});
+  if (k.size() != 9 && !kalibr) {
+    throw std::invalid_argument(
+        "has no camera_matrix of nine numbers; give a calibration of OpenCV, ROS or Kalibr");
   }
-  return calibration;
+  Camera camera = kalibr ? Camera{k[0], k[1], k[2], k[3]}
+                         : Camera::from_matrix(Eigen::Matrix3d::Map(k.data()).transpose());
+  const Values lens = values_at(entries, {"distortioncoefficients", "distortioncoeffs",
+                                          "distcoeffs", "distcoeff", "distortion", "dist", "d"});
+  set_lens(camera, lens, choice);
+  // To misread or ignore a lens would give a wrong pose without a word.
+  if (lens.size() == 4 && choice == LensChoice::automatic && could_be_fisheye(camera)) {
+    throw std::invalid_argument(
+        "its four coefficients could be a fisheye's; set lens to fisheye or rectilinear, or add "
+        "distortion_model: equidistant or plumb_bob");
+  }
+  for (const auto& [group, key, text] : entries) {
+    const bool listed = number_list(text).value_or(Values()).size() > 1;
+    if (lens.empty() && (key == "k1" || (listed && (group + key).find("dist") != key.npos))) {
+      throw std::invalid_argument(
+          fmt::format("'{}' looks like a lens; list it under distortion_coefficients", key));
+    }
+  }
+  return camera;
+}
+
+std::optional<Size> size_in(const std::vector<Entry>& entries) {
+  // A bare `width` counts only beside the matrix or in a group for it: boards have one too.
+  const auto matrix = std::ranges::find_if(
+      entries, [](const Entry& entry) { return is_among(entry.key, kMatrixKeys); });
+  const Names groups = {"", matrix->group, "image", "imagesize", "resolution", "cameraresolution"};
+  Values sides;
+  for (const std::string side : {"width", "height"}) {
+    Values found = values_at(entries, {"image" + side});
+    if (found.empty()) found = values_at(entries, {side}, groups);
+    // ROS gives a region of 0 x 0 for the whole picture.
+    const Values region = values_at(entries, {side}, {"roi"});
+    if (!region.empty() && region[0] != 0 && region != found) {
+      throw std::invalid_argument("has a roi; set it to 0, and give the matrix for your photos");
+    }
+    sides.insert(sides.end(), found.begin(), found.end());
+  }
+  if (sides.empty()) sides = values_at(entries, {"resolution", "cameraresolution", "imagesize"});
+  const auto is_side = [](double side) { return side >= 1 && side < 1e9; };
+  if (sides.size() != 2 || !std::ranges::all_of(sides, is_side)) return {};
+  return Size{static_cast<int>(sides[0]), static_cast<int>(sides[1])};
 }
 
 }  // namespace
 
 Camera Calibration::at_size(std::optional<Size> wanted) const {
   if (!size || !wanted || size == wanted) return camera;
-  const double across = 1.0 * wanted->width / size->width;
-  const double down = 1.0 * wanted->height / size->height;
-  if (std::abs(across / down - 1) > 0.01) {
+  if (!same_shape(*size, *wanted, /*tolerance=*/0.01)) {
     throw FileError(source,
                     fmt::format("is for pictures of {} x {}, but the upright photo is {} x {}; "
                                 "give a calibration of that shape",
                                 size->width, size->height, wanted->width, wanted->height));
   }
-  return {camera.fx * across,
-          camera.fy * down,
-          (camera.cx + 0.5) * across - 0.5,
-          (camera.cy + 0.5) * down - 0.5,
-          camera.skew * across,
-          camera.distortion,
-          camera.lens};
+  Camera scaled = Camera::from_matrix(resizing(*size, *wanted) * camera.matrix());
+  scaled.distortion = camera.distortion;
+  scaled.lens = camera.lens;
+  return scaled;
 }
 
 Calibration parse_calibration(std::string_view text, const Path& source, LensChoice lens) {
   try {
-    Calibration calibration = calibration_in(entries_in(text), lens);
-    calibration.source = source;
-    return calibration;
+    auto entries =
+        number_list(text) ? std::vector<Entry>{{"", "", std::string(text)}} : parse_document(text);
+    if (entries.size() == 1 && number_list(entries[0].text)) entries[0].key = "k";
+    return {camera_in(entries, lens), size_in(entries), source};
   } catch (const std::invalid_argument& error) {
     throw FileError(source, error.what());
   }
@@ -162,12 +202,11 @@ Calibration read_calibration(const Path& path, LensChoice lens) {
 }
 
 Calibration calibration_from(std::string_view numbers_or_path, LensChoice lens) {
-  const std::vector<Entry> entries = entries_in(numbers_or_path);
-  const std::vector<double>& numbers = entries[0].numbers;
   std::error_code absent;
-  if (entries.size() > 1 || std::filesystem::exists(numbers_or_path, absent)) {
+  if (!number_list(numbers_or_path) || std::filesystem::exists(numbers_or_path, absent)) {
     return read_calibration(numbers_or_path, lens);
   }
+  const Values numbers = *number_list(numbers_or_path);
   // Two or three more could as well be decimal commas.
   if (numbers.size() != 4 && numbers.size() < 8) {
     throw std::invalid_argument(fmt::format(

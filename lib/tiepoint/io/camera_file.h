@@ -27,8 +27,8 @@ struct Calibration {
   Camera at_size(std::optional<Size> wanted) const;
 };
 
-/// Reads a calibration file of OpenCV (YAML, XML or JSON) or of ROS, or the nine numbers of a
-/// camera matrix alone. Throws `FileError`.
+/// Reads a calibration file of OpenCV, ROS or Kalibr, in YAML, XML or JSON, or the nine numbers of
+/// a camera matrix alone. Throws `FileError`.
 Calibration read_calibration(const Path& path, LensChoice lens = LensChoice::automatic);
 
 /// The same from a file's text.

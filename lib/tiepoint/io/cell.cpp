@@ -1,5 +1,6 @@
 #include "tiepoint/io/cell.h"
 
+#include <fmt/format.h>
 #include <glib.h>
 
 #include <algorithm>
@@ -24,16 +25,14 @@ constexpr auto kCurrencySigns = std::to_array<Text>(
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-template <std::size_t N>
-bool drop_prefix(Text& text, const std::array<Text, N>& signs) {
+bool drop_prefix(Text& text, const auto& signs) {
   if (text.empty() || is_digit(text.front())) return false;
   const auto sign = std::ranges::find_if(signs, [&](Text s) { return text.starts_with(s); });
   if (sign != signs.end()) text.remove_prefix(sign->size());
   return sign != signs.end();
 }
 
-template <std::size_t N>
-bool drop_suffix(Text& text, const std::array<Text, N>& signs) {
+bool drop_suffix(Text& text, const auto& signs) {
   if (text.empty() || is_digit(text.back())) return false;
   const auto sign = std::ranges::find_if(signs, [&](Text s) { return text.ends_with(s); });
   if (sign != signs.end()) text.remove_suffix(sign->size());
@@ -74,37 +73,18 @@ Text next_cell(Text text, std::size_t& at, char separator) {
   return trim(close ? text.substr(start + 1, *close - start - 1) : text.substr(start, at - start));
 }
 
-/// The characters of a number in the form that `plain_number` reads.
-class Digits {
- public:
-  void add(char c) {
-    if (size_ < characters_.size()) characters_[size_] = c;
-    ++size_;
-  }
-
-  /// Moves the digits at the start of `text` here, and counts them.
-  int take_digits(Text& text) {
-    int count = 0;
-    for (; !text.empty() && is_digit(text.front()); text.remove_prefix(1), ++count) add(text[0]);
-    return count;
-  }
-
-  std::optional<double> value() const {
-    if (size_ > characters_.size()) return {};
-    return plain_number<double>({characters_.data(), size_});
-  }
-
- private:
-  std::array<char, 96> characters_;
-  std::size_t size_ = 0;
-};
-
 /// Takes the unsigned number at the start of `text`.
 std::optional<double> take_number(Text& text, char decimal_mark) {
   const std::array<Text, 1> other_mark = {decimal_mark == '.' ? "," : "."};
-  Digits number;
+  fmt::memory_buffer number;
+  const auto take_digits = [&] {
+    int count = 0;
+    while (count < std::ssize(text) && is_digit(text[count])) number.push_back(text[count++]);
+    text.remove_prefix(count);
+    return count;
+  };
   const bool leading_zero = text.starts_with('0');
-  int group = number.take_digits(text);
+  int group = take_digits();
   // Groups have three digits; in India, all but the last have two.
   for (bool first = true; group > 0; first = false) {
     Text rest = text;
@@ -116,22 +96,22 @@ std::optional<double> take_number(Text& text, char decimal_mark) {
     }
     if (leading_zero || group > 3 || (!first && group < 2)) return {};
     text = rest;
-    group = number.take_digits(text);
+    group = take_digits();
   }
   if (text.starts_with(decimal_mark)) {
     text.remove_prefix(1);
-    number.add('.');
-    number.take_digits(text);
+    number.push_back('.');
+    take_digits();
   }
   if (text.starts_with('e') || text.starts_with('E')) {
     const std::size_t digits = text.size() > 1 && (text[1] == '-' || text[1] == '+') ? 2 : 1;
     if (digits < text.size() && is_digit(text[digits])) {
-      for (const char c : text.substr(0, digits)) number.add(c);
+      number.append(text.substr(0, digits));
       text.remove_prefix(digits);
-      number.take_digits(text);
+      take_digits();
     }
   }
-  return number.value();
+  return plain_number<double>({number.data(), number.size()});
 }
 
 /// Dates, times, ranges and codes such as "12-14" or "3B12" go on with digits; units do not.
@@ -212,12 +192,11 @@ std::string folded(Text text) {
   return result;
 }
 
-std::string excerpt(Text text) {
-  constexpr std::size_t kLongest = 40;
-  std::string result = valid_utf8(text.substr(0, kLongest)).get();
+std::string printable(Text text, std::size_t longest) {
+  std::string result = valid_utf8(text.substr(0, longest)).get();
   std::ranges::replace_if(
       result, [](char c) { return g_ascii_iscntrl(c); }, ' ');
-  return '"' + result + (text.size() > kLongest ? "...\"" : "\"");
+  return text.size() > longest ? result + "..." : result;
 }
 
 }  // namespace tiepoint

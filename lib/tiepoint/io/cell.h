@@ -45,7 +45,10 @@ bool is_missing(std::string_view cell);
 /// The text in a form that ignores letter case, spaces and punctuation, to compare names by.
 std::string folded(std::string_view text);
 
-/// The start of a file's text in quotes, safe to show in a message.
-std::string excerpt(std::string_view text);
+/// At most `longest` bytes of a file's text, as valid UTF-8 without control characters.
+std::string printable(std::string_view text, std::size_t longest);
+
+/// The start of a file's text in quotes, to show in a message.
+inline std::string excerpt(std::string_view text) { return '"' + printable(text, 40) + '"'; }
 
 }  // namespace tiepoint

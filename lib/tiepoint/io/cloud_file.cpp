@@ -4,15 +4,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <iterator>
 
 #include "tiepoint/io/cloud/records.h"
 
 namespace tiepoint {
 namespace {
-
-static_assert(std::endian::native == std::endian::little, "Binary clouds are written as they lie");
 
 bool is_ply(std::string_view bytes) {
   return bytes.starts_with("ply\n") || bytes.starts_with("ply\r");
@@ -35,6 +32,9 @@ struct CloudWriter {
   std::string format;
   const PointsView<3>& points;
   const PointAttributes& attributes;
+  bool pcd = format == ".pcd";
+  bool binary = pcd || format == ".ply";
+  char separator = format == ".csv" ? ',' : ' ';
   bool coloured = !attributes.colours.empty();
   bool labelled = !attributes.labels.empty();
   bool floats = std::all_of(points.data(), points.data() + points.size(), [](double value) {
@@ -53,7 +53,7 @@ struct CloudWriter {
           extras("property uchar red\nproperty uchar green\nproperty uchar blue\n",
                  "property int label\n"));
     }
-    if (format == ".pcd") {
+    if (pcd) {
       return fmt::format(
           "VERSION 0.7\nFIELDS x y z{1}\nSIZE {2} {2} {2}{3}\nTYPE F F F{4}\nCOUNT 1 1 1{5}\n"
           "WIDTH {0}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {0}\nDATA binary\n",
@@ -63,19 +63,19 @@ struct CloudWriter {
     return format == ".csv" ? fmt::format("x,y,z{}\n", extras(",red,green,blue", ",label")) : "";
   }
 
-  void append_binary(std::string& out, Eigen::Index i, bool packed_colour) const {
+  void append_binary(std::string& out, Eigen::Index i) const {
     for (const double value : points.row(i)) {
       floats ? append_bytes(out, static_cast<float>(value)) : append_bytes(out, value);
     }
     if (coloured) {
       const auto [red, green, blue] = attributes.colours[i];
-      packed_colour ? append_bytes(out, red << 16 | green << 8 | blue)
-                    : append_bytes(out, attributes.colours[i]);
+      pcd ? append_bytes(out, red << 16 | green << 8 | blue)
+          : append_bytes(out, attributes.colours[i]);
     }
     if (labelled) append_bytes(out, attributes.labels[i]);
   }
 
-  void append_text(std::string& out, Eigen::Index i, char separator) const {
+  void append_text(std::string& out, Eigen::Index i) const {
     const auto append = [&](auto value) {
       fmt::format_to(std::back_inserter(out), FMT_COMPILE("{}"), value);
       out += separator;
@@ -137,13 +137,10 @@ void write_cloud(const Path& path, const PointsView<3>& points, const PointAttri
   }
   constexpr std::size_t kPiece = 1 << 20;
   const CloudWriter writer{extension(path), points, attributes};
-  const bool pcd = writer.format == ".pcd";
-  const bool binary = pcd || writer.format == ".ply";
-  const char separator = writer.format == ".csv" ? ',' : ' ';
   OutputFile file(path);
   std::string out = writer.header();
   for (Eigen::Index i = 0; i < points.rows(); ++i) {
-    binary ? writer.append_binary(out, i, pcd) : writer.append_text(out, i, separator);
+    writer.binary ? writer.append_binary(out, i) : writer.append_text(out, i);
     if (out.size() >= kPiece) {
       file.write(out);
       out.clear();

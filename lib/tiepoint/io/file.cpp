@@ -43,8 +43,8 @@ std::string extension(const Path& path) {
 }
 
 std::string read_file(const Path& path, std::size_t most_bytes) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             fclose);
   if (!file) throw FileError::from_errno(path, "read it", errno);
   const auto require_within_limit = [&](std::size_t size) {
     if (size <= most_bytes) return;

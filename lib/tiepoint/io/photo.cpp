@@ -68,7 +68,7 @@ PixelFormat format_of(const Image& image, const Path& path) {
   return format;
 }
 
-void read_header(Photo::Source& source) {
+void read_header(PhotoSource& source) {
   const Image image = source.load();
   if (std::int64_t{image->Xsize} * image->Ysize > kMostPhotoPixels) {
     throw FileError(source.path,
@@ -83,20 +83,9 @@ void read_header(Photo::Source& source) {
   source.focal_length = exif_focal_length(image);
 }
 
-void attach_mask(Photo::Source& source, const Photo& mask) {
-  const auto [width, height] = mask.size();
-  const double stretch = 1.0 * width * source.size.height / (1.0 * height * source.size.width);
-  if (std::abs(stretch - 1) > 0.02) {
-    throw FileError(mask.name(),
-                    fmt::format("is {} x {}, but {} is {} x {}; give a mask of the photo's shape",
-                                width, height, source.name, source.size.width, source.size.height));
-  }
-  source.mask = mask;
-}
-
 }  // namespace
 
-Image Photo::Source::load(int shrink) const {
+Image PhotoSource::load(int shrink) const {
   if (path.empty()) return borrow(pixels);
   const auto decode = [&](VipsSource* source, VipsImage** out, auto... options) {
     // Not "memory": that decodes on a thread pool, which can lose an error in the last rows.
@@ -107,7 +96,7 @@ Image Photo::Source::load(int shrink) const {
                     : made_by(decode, open_source(path));
 }
 
-int Photo::Source::quick_shrink(Size wanted, bool exact) const {
+int PhotoSource::quick_shrink(Size wanted, bool exact) const {
   const auto fits = [&](int side, int least, int shrink) {
     return (!exact || side % shrink == 0) && side / shrink >= least;
   };
@@ -120,17 +109,10 @@ int Photo::Source::quick_shrink(Size wanted, bool exact) const {
 }
 
 Photo Photo::open(const Path& path, const Path& mask) {
-  Source source;
-  source.name = path.string();
-  source.path = path;
-  source.loader = find_loader(path);
-  try {
-    read_header(source);
-  } catch (const Error& error) {
-    throw FileError(path, fmt::format("is damaged or cut off ({})", error.what()));
-  }
-  if (!mask.empty()) attach_mask(source, open(mask));
-  return Photo(std::make_shared<Source>(std::move(source)));
+  PhotoSource source{.name = path.string(), .path = path, .loader = find_loader(path)};
+  source.reporting_damage([&] { read_header(source); });
+  const Photo photo(std::make_shared<PhotoSource>(std::move(source)));
+  return mask.empty() ? photo : photo.with_mask(open(mask));
 }
 
 Photo Photo::from_pixels(const cv::Mat& pixels, std::string name, const cv::Mat& mask) {
@@ -142,20 +124,26 @@ Photo Photo::from_pixels(const cv::Mat& pixels, std::string name, const cv::Mat&
         name, pixels.cols, pixels.rows, pixels.channels(), 8 * pixels.elemSize1(),
         kMostPhotoPixels / 1'000'000));
   }
-  Source source;
-  source.name = std::move(name);
-  source.pixels = pixels.isContinuous() ? pixels : pixels.clone();
-  source.size = {pixels.cols, pixels.rows};
-  source.format = {pixels.channels() < 3 ? 1 : 3, pixels.depth() == CV_8U ? 8 : 16};
-  source.alpha = pixels.channels() % 2 == 0;
-  if (!mask.empty()) attach_mask(source, from_pixels(mask != 0, "the mask of " + source.name));
-  return Photo(std::make_shared<Source>(std::move(source)));
+  const Photo photo(std::make_shared<PhotoSource>(
+      PhotoSource{.name = std::move(name),
+                  .pixels = pixels.isContinuous() ? pixels : pixels.clone(),
+                  .size = {pixels.cols, pixels.rows},
+                  .format = PixelFormat::of(pixels),
+                  .alpha = pixels.channels() % 2 == 0}));
+  if (mask.empty()) return photo;
+  return photo.with_mask(from_pixels(mask != 0, "the mask of " + photo.name()));
 }
 
 Photo Photo::with_mask(const Photo& mask) const {
-  Source source = *source_;
-  attach_mask(source, mask);
-  return Photo(std::make_shared<Source>(std::move(source)));
+  if (!same_shape(mask.size(), size())) {
+    throw FileError(
+        mask.name(),
+        fmt::format("is {} x {}, but {} is {} x {}; give a mask of the photo's shape",
+                    mask.size().width, mask.size().height, name(), size().width, size().height));
+  }
+  const auto source = std::make_shared<PhotoSource>(*source_);
+  source->mask = mask;
+  return Photo(source);
 }
 
 const std::string& Photo::name() const { return source_->name; }

@@ -34,8 +34,14 @@ struct PixelFormat {
   /// The bytes of an ICC profile; empty for sRGB.
   std::string profile = {};
 
+  /// Of grey or RGB pixels, with or without alpha.
+  static PixelFormat of(const cv::Mat& pixels) {
+    return {pixels.channels() < 3 ? 1 : 3, pixels.depth() == CV_8U ? 8 : 16};
+  }
   int cv_type() const { return CV_MAKETYPE(bits == 8 ? CV_8U : CV_16U, channels); }
 };
+
+struct PhotoSource;
 
 /// A photo in a file or in memory, seen upright. It holds no decoded pixels, is cheap to copy, and
 /// may be read from several threads at once. Every read throws `FileError` for a damaged file.
@@ -74,14 +80,12 @@ class Photo {
   /// by a power of two.
   Size quick_size(double pixels) const;
 
-  /// What the header says and where the pixels are; defined in io/photo/source.h.
-  struct Source;
-  const Source& source() const { return *source_; }
-
  private:
-  explicit Photo(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+  friend struct PhotoSource;
 
-  std::shared_ptr<const Source> source_;
+  explicit Photo(std::shared_ptr<const PhotoSource> source) : source_(std::move(source)) {}
+
+  std::shared_ptr<const PhotoSource> source_;
 };
 
 /// Decodes a photo from top to bottom, on the calling thread, holding only a few rows. A photo that

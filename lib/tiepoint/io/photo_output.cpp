@@ -143,7 +143,7 @@ std::string writable(const std::string& tag) {
 
 /// Only tags that stay true of a new picture. libvips adds its size and upright orientation.
 void copy_tags(const Photo& photo, bool keep_location, const Image& image) {
-  const Image original = photo.source().load();
+  const Image original = PhotoSource::of(photo).load();
   const auto copy = [&](std::initializer_list<const char*> names) {
     for (const char* name : names) {
       const char* const tag = text_of(original, name);
@@ -208,7 +208,7 @@ void encode(const PhotoOutput& output, const StripSource& strips, VipsTarget* ta
 PhotoOutput output_for(const Path& path, const cv::Mat& pixels, const SaveOptions& options) {
   return {.path = path,
           .size = {pixels.cols, pixels.rows},
-          .format = {pixels.channels() < 3 ? 1 : 3, pixels.depth() == CV_8U ? 8 : 16},
+          .format = PixelFormat::of(pixels),
           .alpha = pixels.channels() % 2 == 0,
           .options = options};
 }

@@ -1,56 +1,48 @@
 #include "tiepoint/plot/figure.h"
 
 #include <fmt/core.h>
-#include <glib.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <memory>
-#include <numbers>
+
+#include "tiepoint/io/cell.h"
 
 namespace tiepoint {
 namespace {
 
+constexpr int kWidth = 720;
+constexpr int kHeight = 520;
 constexpr double kLeft = 92;
-constexpr double kRight = Figure::kWidth - 28;
+constexpr double kRight = kWidth - 28;
 constexpr double kTop = 40;
-constexpr double kBottom = Figure::kHeight - 96;
+constexpr double kBottom = kHeight - 96;
 
 std::string escaped(std::string_view text) {
-  using GlibText = std::unique_ptr<char, decltype(&g_free)>;
   constexpr std::size_t kLongest = 110;
-  std::string plain(text.substr(0, kLongest));
-  if (text.size() > kLongest) plain += "…";
-  // XML allows no control characters, not even as references.
-  std::ranges::replace_if(
-      plain, [](char c) { return g_ascii_iscntrl(c); }, ' ');
-  const GlibText valid(g_utf8_make_valid(plain.c_str(), -1), g_free);
-  return GlibText(g_markup_escape_text(valid.get(), -1), g_free).get();
+  std::string result;
+  for (const char c : printable(text, kLongest)) {
+    result += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
+  }
+  return result;
 }
 
-struct Tick {
-  double value;
-  std::string text;
-};
-
 /// Round values, 1, 2 or 5 times a power of ten apart, in digits enough to tell them apart.
-std::vector<Tick> ticks(Interval range) {
+std::vector<std::pair<double, std::string>> ticks(Interval range) {
+  constexpr std::array kSteps = {1.0, 2.0, 5.0, 10.0};
   const double rough = (range.high - range.low) / 7;
   const double power = std::pow(10, std::floor(std::log10(rough)));
-  const double step = power * (rough > 5 * power   ? 10
-                               : rough > 2 * power ? 5
-                               : rough > power     ? 2
-                                                   : 1);
+  const double step = power * *std::ranges::lower_bound(kSteps, std::min(10.0, rough / power));
   const double largest = std::max(std::abs(range.low), std::abs(range.high));
   const int decimals = std::max(0, -static_cast<int>(std::floor(std::log10(step) + 1e-9)));
   const int digits = 2 + static_cast<int>(std::log10(largest / step));
-  std::vector<Tick> result;
+  std::vector<std::pair<double, std::string>> result;
   for (int i = 0; i < 10; ++i) {
     const double value = (std::ceil(range.low / step) + i) * step + 0.0;
     if (value > range.high) break;
-    result.push_back({value, largest < 1e9 && decimals <= 5
-                                 ? fmt::format("{:.{}f}", value, decimals)
-                                 : fmt::format("{:.{}g}", value, digits)});
+    result.emplace_back(value, largest < 1e9 && decimals <= 5
+                                   ? fmt::format("{:.{}f}", value, decimals)
+                                   : fmt::format("{:.{}g}", value, digits));
   }
   return result;
 }
@@ -62,14 +54,17 @@ void widen(Interval& range, double length) {
 
 }  // namespace
 
-Interval viewing_range(std::vector<double> values, std::span<const double> kept) {
+Interval viewing_range(const Eigen::VectorXd& all, std::span<const double> kept) {
+  // By eye: how far to look, in spans of the middle half or of `kept`, and the room to spare.
+  constexpr double kPastQuartiles = 8, kPastKept = 1.5, kMargin = 1.08;
   constexpr double kLargest = 1e300;
+  std::vector<double> values(all.begin(), all.end());
   std::erase_if(values, [](double value) { return !(std::abs(value) < kLargest); });
   if (values.empty()) return {};
   std::ranges::sort(values);
   Interval bulk = {values[values.size() / 4], values[values.size() - 1 - values.size() / 4]};
   if (!kept.empty()) bulk = {std::ranges::min(kept), std::ranges::max(kept)};
-  const double reach = (kept.empty() ? 8 : 1.5) * (bulk.high - bulk.low);
+  const double reach = (kept.empty() ? kPastQuartiles : kPastKept) * (bulk.high - bulk.low);
   Interval range = bulk;
   for (const double value : values) {
     if (reach > 0 && (value < bulk.low - reach || value > bulk.high + reach)) continue;
@@ -77,7 +72,7 @@ Interval viewing_range(std::vector<double> values, std::span<const double> kept)
   }
   const double length = range.high - range.low;
   widen(range,
-        std::max({1.08 * length, 1e-12 * std::abs(range.high), length > 1e-300 ? 0.0 : 2.0}));
+        std::max({kMargin * length, 1e-12 * std::abs(range.high), length > 1e-300 ? 0.0 : 2.0}));
   return range;
 }
 
@@ -97,8 +92,9 @@ Eigen::Vector2d Figure::pixel(const Eigen::Vector2d& point) const {
           kBottom - (kBottom - kTop) * share(point.y(), y_.range)};
 }
 
-void Figure::add_legend(std::string_view symbol, std::string_view name) {
+void Figure::add(std::string_view mark, std::string_view symbol, std::string_view name) {
   constexpr double kLetterWidth = 6.8;
+  (marks_ += mark) += '\n';
   if (name.empty()) return;
   const double width = 38 + kLetterWidth * static_cast<double>(name.size());
   if (legend_end_.x() + width > kWidth - kLeft) legend_end_ = {0, legend_end_.y() + 18};
@@ -127,77 +123,53 @@ void Figure::dots(const PointsView<2>& points, std::string_view colour, std::str
                             -1.5 * out.y() + 0.7 * out.x(), 1.4 * out.y(), -1.4 * out.x());
     }
   }
-  if (!inside.empty()) {
-    marks_ += fmt::format(
-        R"(<path d="{}" stroke="{}" stroke-width="{}" stroke-linecap="round" opacity=".8"/>)"
-        "\n",
-        inside, escaped(colour), 2 * radius);
-  }
-  if (!beyond.empty()) {
-    marks_ += fmt::format(R"(<path d="{}" fill="{}"/>)"
-                          "\n",
-                          beyond, escaped(colour));
-  }
-  add_legend(fmt::format(R"(<circle cx="14" r="4" fill="{}"/>)", escaped(colour)), name);
+  add(fmt::format(R"(<path d="{}" stroke="{}" stroke-width="{}" stroke-linecap="round" )"
+                  R"(opacity=".8"/><path d="{}" fill="{}"/>)",
+                  inside, colour, 2 * radius, beyond, colour),
+      fmt::format(R"(<circle cx="14" r="4" fill="{}"/>)", colour), name);
+}
+
+std::pair<std::string, double> Figure::path(const Eigen::Vector2d& normal, double offset) const {
+  const Eigen::Vector2d corner(x_.range.low, y_.range.low);
+  const Eigen::Vector2d slope(normal.x() * (x_.range.high - x_.range.low) / (kRight - kLeft),
+                              normal.y() * (y_.range.high - y_.range.low) / (kTop - kBottom));
+  const double scale = 1 / std::hypot(slope.x(), slope.y());
+  const Eigen::Vector2d unit = scale * slope;
+  const Eigen::Vector2d foot = pixel(corner) - unit * scale * (normal.dot(corner) + offset);
+  const Eigen::Vector2d half = (kWidth + kHeight) * Eigen::Vector2d(unit.y(), -unit.x());
+  return {fmt::format(R"svg(d="M{:.1f} {:.1f}l{:.1f} {:.1f}" clip-path="url(#frame)")svg",
+                      foot.x() - half.x(), foot.y() - half.y(), 2 * half.x(), 2 * half.y()),
+          scale};
 }
 
 void Figure::straight(const Eigen::Vector2d& normal, double offset, std::string_view colour,
                       std::string_view name, bool dashed) {
-  const std::string style =
-      fmt::format(R"(fill="none" stroke="{}" stroke-width="1.8"{})", escaped(colour),
-                  dashed ? R"( stroke-dasharray="7 5")" : "");
-  marks_ += fmt::format(R"(<polyline points="{}" {}/>)"
-                        "\n",
-                        slab(normal, {-offset, -offset}), style);
-  add_legend(fmt::format(R"(<path d="M0 0h20" {}/>)", style), name);
-}
-
-std::string Figure::slab(const Eigen::Vector2d& normal, Interval range) const {
-  const std::array<Eigen::Vector2d, 4> frame = {{{x_.range.low, y_.range.low},
-                                                 {x_.range.high, y_.range.low},
-                                                 {x_.range.high, y_.range.high},
-                                                 {x_.range.low, y_.range.high}}};
-  std::string corners;
-  const auto add = [&](const Eigen::Vector2d& point) {
-    corners += fmt::format("{:.1f},{:.1f} ", pixel(point).x(), pixel(point).y());
-  };
-  for (std::size_t side = 0; side < 4; ++side) {
-    const Eigen::Vector2d& from = frame[side];
-    const Eigen::Vector2d& to = frame[(side + 1) % 4];
-    const double start = normal.dot(from);
-    const double end = normal.dot(to);
-    if (start >= range.low && start <= range.high) add(from);
-    for (const double bound :
-         start < end ? std::array{range.low, range.high} : std::array{range.high, range.low}) {
-      const double share = (bound - start) / (end - start);
-      if (share > 0 && share < 1) add(from + share * (to - from));
-    }
-  }
-  return corners;
+  const std::string start = fmt::format(R"(<path stroke="{}" stroke-width="1.8"{} )", colour,
+                                        dashed ? R"( stroke-dasharray="7 5")" : "");
+  add(start + path(normal, offset).first + "/>", start + R"(d="M0 0h20"/>)", name);
 }
 
 void Figure::band(const Eigen::Vector2d& normal, double offset, double half_width,
                   std::string_view colour, std::string_view name) {
-  const std::string style = fmt::format(R"(fill="{}" opacity=".18")", escaped(colour));
-  marks_ += fmt::format(R"(<polygon points="{}" {}/>)"
-                        "\n",
-                        slab(normal, {-offset - half_width, -offset + half_width}), style);
-  add_legend(fmt::format(R"(<path d="M0 -6h20v12h-20z" {}/>)", style), name);
+  const std::string start = fmt::format(R"(<path stroke="{}" opacity=".18" stroke-width=)", colour);
+  const auto [line, scale] = path(normal, offset);
+  add(fmt::format(R"({}"{:.1f}" {}/>)", start, 2 * half_width * scale, line),
+      start + R"("12" d="M0 0h20"/>)", name);
 }
 
 std::string Figure::axes() const {
   std::string grid;
   std::string text;
-  for (const Tick& tick : ticks(x_.range)) {
-    const double x = pixel({tick.value, 0}).x();
+  for (const auto& [value, label] : ticks(x_.range)) {
+    const double x = pixel({value, 0}).x();
     grid += fmt::format("M{:.1f} {}V{}", x, kTop, kBottom);
-    text += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x, kBottom + 20, tick.text);
+    text += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x, kBottom + 20, label);
   }
-  for (const Tick& tick : ticks(y_.range)) {
-    const double y = pixel({0, tick.value}).y();
+  for (const auto& [value, label] : ticks(y_.range)) {
+    const double y = pixel({0, value}).y();
     grid += fmt::format("M{} {:.1f}H{}", kLeft, y, kRight);
     text += fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)", kLeft - 8, y + 4,
-                        tick.text);
+                        label);
   }
   return fmt::format(
       R"svg(<path d="{0}" stroke="#e6e6e6"/>
@@ -212,19 +184,18 @@ std::string Figure::axes() const {
 }
 
 std::string to_svg(std::span<const Figure> charts) {
-  double height = Figure::kHeight;
+  double height = kHeight;
   for (const Figure& figure : charts) {
     height = std::max(height, kBottom + 80 + figure.legend_end_.y());
   }
   std::string svg = fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
-      R"(font-family="sans-serif" font-size="12" fill="#222">)"
-      "\n"
-      R"(<rect width="100%" height="100%" fill="#fff"/>)"
-      "\n",
-      Figure::kWidth * charts.size(), height);
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}"
+font-family="sans-serif" font-size="12" fill="#222"><rect width="100%" height="100%" fill="#fff"/>
+<clipPath id="frame"><path d="M{2} {4}H{3}V{5}H{2}z"/></clipPath>
+)",
+      kWidth * charts.size(), height, kLeft, kRight, kTop, kBottom);
   for (std::size_t i = 0; i < charts.size(); ++i) {
-    svg += fmt::format("<g transform=\"translate({} 0)\">\n{}{}{}</g>\n", Figure::kWidth * i,
+    svg += fmt::format("<g transform=\"translate({} 0)\">\n{}{}{}</g>\n", kWidth * i,
                        charts[i].axes(), charts[i].marks_, charts[i].legend_);
   }
   return svg + "</svg>\n";

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,19 +16,16 @@ struct Interval {
 
 /// The range of the finite values, without those that are far beyond the bulk of them. It covers
 /// `kept` in any case, and has a small margin.
-Interval viewing_range(std::vector<double> values, std::span<const double> kept = {});
+Interval viewing_range(const Eigen::VectorXd& all, std::span<const double> kept = {});
 
 struct Axis {
   std::string label;
   Interval range;
 };
 
-/// One panel with labelled axes and a legend, drawn as SVG. Text is escaped.
+/// One panel with labelled axes and a legend, drawn as SVG. Names and labels are escaped.
 class Figure {
  public:
-  static constexpr int kWidth = 720;
-  static constexpr int kHeight = 520;
-
   /// `to_scale` widens one range, so that a unit is equally long on both axes.
   Figure(std::string title, Axis x, Axis y, bool to_scale = false);
 
@@ -50,10 +45,10 @@ class Figure {
   friend std::string to_svg(std::span<const Figure> charts);
 
   Eigen::Vector2d pixel(const Eigen::Vector2d& point) const;
-  /// The corners of the part of the figure where normal·p lies in `range`.
-  std::string slab(const Eigen::Vector2d& normal, Interval range) const;
-
-  void add_legend(std::string_view symbol, std::string_view name);
+  /// The SVG path of a line, clipped to the frame, and how many pixels a unit of `offset` spans.
+  std::pair<std::string, double> path(const Eigen::Vector2d& normal, double offset) const;
+  /// Adds an SVG element, and its symbol to the legend.
+  void add(std::string_view mark, std::string_view symbol, std::string_view name);
   std::string axes() const;
 
   std::string title_;

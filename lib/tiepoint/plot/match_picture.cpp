@@ -6,6 +6,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "tiepoint/core/parallel.h"
+#include "tiepoint/io/resizing.h"
 
 namespace tiepoint {
 namespace {
@@ -18,16 +19,6 @@ constexpr int kShift = 4;
 
 const cv::Scalar kPaper = cv::Scalar::all(24);
 
-struct Panel {
-  cv::Rect place;
-  Size photo;
-
-  cv::Point2d locate(const Eigen::RowVector2d& point) const {
-    return {place.x + (point.x() + 0.5) * place.width / photo.width - 0.5,
-            place.y + (point.y() + 0.5) * place.height / photo.height - 0.5};
-  }
-};
-
 struct Group {
   const char* name;
   cv::Scalar colour;
@@ -36,12 +27,10 @@ struct Group {
   std::vector<int> rows = {};
 };
 
-void draw_group(cv::Mat& picture, const Panel (&panels)[2], const Matches& matches,
-                const Group& group) {
+void draw_group(cv::Mat& picture, const Points<2> (&ends)[2], const Group& group) {
   std::vector<cv::Point> squares;
   for (const int row : group.rows) {
-    const cv::Point2d from = panels[0].locate(matches.a.row(row));
-    const cv::Point2d to = panels[1].locate(matches.b.row(row));
+    const cv::Point2d from(ends[0](row, 0), ends[0](row, 1)), to(ends[1](row, 0), ends[1](row, 1));
     for (const cv::Point2d& end : {from, to}) {
       cv::circle(picture, end * (1 << kShift), 2 << kShift, group.colour, cv::FILLED, cv::LINE_AA,
                  kShift);
@@ -59,19 +48,17 @@ void draw_group(cv::Mat& picture, const Panel (&panels)[2], const Matches& match
 cv::Mat draw_matches(const Photo& a, const Photo& b, const Matches& matches,
                      std::span<const std::uint8_t> inliers, int threads) {
   const Photo photos[] = {a, b};
-  Panel panels[2];
-  int width = -kGap;
-  int height = 0;
-  for (int i = 0; i < 2; ++i) {
-    const Size size = shrunk_to(photos[i].size(), kPanelPixels);
-    panels[i] = {{width + kGap, 0, size.width, size.height}, photos[i].size()};
-    width += kGap + size.width;
-    height = std::max(height, size.height);
-  }
-  cv::Mat picture(height + kLegendHeight, width, CV_8UC3, kPaper);
+  const Size sizes[] = {shrunk_to(a.size(), kPanelPixels), shrunk_to(b.size(), kPanelPixels)};
+  const int height = std::max(sizes[0].height, sizes[1].height);
+  cv::Mat picture(height + kLegendHeight, sizes[0].width + kGap + sizes[1].width, CV_8UC3, kPaper);
+  Points<2> ends[] = {matches.a, matches.b};
   parallel_for(2, threads, [&](int i) {
-    const Picture photo = photos[i].read({panels[i].place.width, panels[i].place.height}, {});
-    photo.pixels.copyTo(picture(panels[i].place), photo.mask);
+    const cv::Rect panel(i * (sizes[0].width + kGap), 0, sizes[i].width, sizes[i].height);
+    const Picture photo = photos[i].read(sizes[i], {});
+    photo.pixels.copyTo(picture(panel), photo.mask);
+    const Eigen::Matrix<double, 2, 3> map = resizing(photos[i].size(), sizes[i]).topRows<2>();
+    for (auto end : ends[i].rowwise()) end = map * Eigen::Vector3d(end.x(), end.y(), 1);
+    ends[i].col(0).array() += panel.x;
   });
 
   std::vector<Group> groups = {{"inliers", {70, 255, 130}, 90}, {"outliers", {255, 60, 70}, 400}};
@@ -80,7 +67,7 @@ cv::Mat draw_matches(const Photo& a, const Photo& b, const Matches& matches,
     groups[inliers.empty() || inliers[row] ? 0 : 1].rows.push_back(row);
   }
   std::for_each(groups.rbegin(), groups.rend(),
-                [&](const Group& group) { draw_group(picture, panels, matches, group); });
+                [&](const Group& group) { draw_group(picture, ends, group); });
 
   cv::Point pen(12, height + 27);
   for (const Group& group : groups) {

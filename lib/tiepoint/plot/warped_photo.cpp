@@ -6,18 +6,13 @@
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
+#include "tiepoint/io/resizing.h"
+
 namespace tiepoint {
 namespace {
 
 using Eigen::Matrix3d;
 using Eigen::Vector3d;
-
-/// Maps the pixels of a picture at one size to those at another.
-Matrix3d resizing(Size from, Size to) {
-  const double x = 1.0 * to.width / from.width;
-  const double y = 1.0 * to.height / from.height;
-  return Matrix3d{{x, 0, (x - 1) / 2}, {0, y, (y - 1) / 2}, {0, 0, 1}};
-}
 
 /// The most pixels of b that one of a spans, among the points of b's frame that a covers.
 double largest_scale(const Matrix3d& a_from_b, Size a, Size b) {
@@ -42,9 +37,10 @@ void write_warped(const Path& path, const Photo& a, const Matrix3d& b_from_a, Si
                   const SaveOptions& options) {
   constexpr int kStripRows = 64;
   constexpr int kLongestSide = 32'766;  // OpenCV's warps hold positions in 16 bits.
-  // Interpolation alone would alias a photo that the warp makes much smaller.
+  // Interpolation alone would alias a photo that the warp makes much smaller. The limit is by eye.
+  constexpr double kLeastScale = 0.7;
   const double scale = largest_scale(b_from_a.inverse(), a.size(), size);
-  const Size read = scale > 0 && scale < 0.7
+  const Size read = scale > 0 && scale < kLeastScale
                         ? shrunk_to(a.size(), scale * scale * a.size().width * a.size().height)
                         : a.size();
   if (std::max(read.width, read.height) > kLongestSide) {
@@ -73,9 +69,8 @@ void write_warped(const Path& path, const Photo& a, const Matrix3d& b_from_a, Si
     strip.setTo(0, covered == 0);
     if (!output.alpha) return strip;
     covered.convertTo(covered, strip.depth(), output.format.bits == 8 ? 1 : 257);
-    cv::Mat both;
-    cv::merge(std::vector{strip, covered}, both);
-    return both;
+    cv::merge(std::vector{strip, covered}, strip);
+    return strip;
   });
 }
 

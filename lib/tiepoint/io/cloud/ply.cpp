@@ -4,20 +4,14 @@ namespace tiepoint::records {
 namespace {
 
 Scalar ply_type(Text word, const Cursor& cursor) {
-  struct Named {
-    Text old_name, new_name;
-    Scalar type;
-  };
-  constexpr auto kTypes = std::to_array<Named>({{"char", "int8", {'I', 1}},
-                                                {"uchar", "uint8", {'U', 1}},
-                                                {"short", "int16", {'I', 2}},
-                                                {"ushort", "uint16", {'U', 2}},
-                                                {"int", "int32", {'I', 4}},
-                                                {"uint", "uint32", {'U', 4}},
-                                                {"float", "float32", {'F', 4}},
-                                                {"double", "float64", {'F', 8}}});
-  for (const Named& named : kTypes) {
-    if (word == named.old_name || word == named.new_name) return named.type;
+  constexpr auto kNames =
+      std::to_array<Text>({"char", "uchar", "short", "ushort", "int", "uint", "float", "double"});
+  constexpr auto kSizedNames = std::to_array<Text>(
+      {"int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"});
+  constexpr auto kTypes = std::to_array<Scalar>(
+      {{'I', 1}, {'U', 1}, {'I', 2}, {'U', 2}, {'I', 4}, {'U', 4}, {'F', 4}, {'F', 8}});
+  for (std::size_t i = 0; i < kTypes.size(); ++i) {
+    if (word == kNames[i] || word == kSizedNames[i]) return kTypes[i];
   }
   cursor.fail_here(fmt::format("{} is not a PLY type", excerpt(word)));
 }

@@ -1,8 +1,5 @@
 #include "tiepoint/io/cloud/records.h"
 
-#include <algorithm>
-#include <bit>
-
 #include "tiepoint/core/huge_pages.h"
 
 namespace tiepoint::records {
@@ -28,41 +25,20 @@ Colour unpack(double value, Encoding encoding) {
           static_cast<std::uint8_t>(bits)};
 }
 
-/// Copies the positions from binary records of one size whose x, y and z are all of type `T`.
-/// Returns false for any others. The bytes are known to be there.
-template <class T>
-bool copy_positions(const Cursor& cursor, const Records& records, std::span<const int> roles,
-                    Points<3>& points) {
-  std::array<std::size_t, 3> offsets = {};
-  std::size_t stride = 0;
-  for (std::size_t f = 0; f < roles.size(); ++f) {
-    const Field& field = records.fields[f];
-    if (field.length_type) return false;
-    if (roles[f] <= kZ) {
-      if (field.type.kind != 'F' || field.type.size != sizeof(T)) return false;
-      offsets[roles[f]] = stride;
-    }
-    stride += field.count * field.type.size;
-  }
-  const char* record = cursor.rest().data();
-  for (Eigen::Index point = 0; point < points.rows(); ++point, record += stride) {
-    for (int axis = 0; axis < 3; ++axis) {
-      points(point, axis) = load<T>(record + offsets[axis], cursor.encoding);
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 Cloud read_points(Cursor& cursor, Records records, bool by_field) {
   std::vector<int> roles;
+  std::vector<std::size_t> offsets = {0};
+  bool fixed_size = cursor.encoding != Encoding::ascii;
   for (Field& field : records.fields) {
     const auto named = std::ranges::find(kRoleNames, folded(field.name)) - kRoleNames.begin();
     const bool packed = named == kRgb || named == kRgba;
     const bool usable = !field.length_type && field.count == 1 && (!packed || field.type.size == 4);
     roles.push_back(usable ? static_cast<int>(named) : kOther);
     if (usable && packed) field.type.kind = 'U';
+    offsets.push_back(offsets.back() + field.count * field.type.size);
+    fixed_size &= !field.length_type;
   }
   const auto has = [&](Role role) { return std::ranges::count(roles, role) > 0; };
   if (!has(kX) || !has(kY) || !has(kZ)) cursor.fail("its points lack one of the fields x, y and z");
@@ -72,13 +48,7 @@ Cloud read_points(Cursor& cursor, Records records, bool by_field) {
   const bool coloured = has(kRed) || has(kGreen) || has(kBlue) || has(kRgb) || has(kRgba);
   cloud.colours.resize(coloured ? records.count : 0);
   prefer_huge_pages(cloud.points.data(), sizeof(double) * cloud.points.size());
-  if (cursor.encoding != Encoding::ascii && !by_field && !coloured &&
-      (copy_positions<float>(cursor, records, roles, cloud.points) ||
-       copy_positions<double>(cursor, records, roles, cloud.points))) {
-    return cloud;
-  }
-  const auto read = [&](std::size_t point, std::size_t f) {
-    const double value = cursor.field(records.fields[f]);
+  const auto store = [&](std::size_t point, std::size_t f, double value) {
     if (roles[f] <= kZ) {
       cloud.points(static_cast<Eigen::Index>(point), roles[f]) = value;
     } else if (roles[f] <= kBlue) {
@@ -87,15 +57,33 @@ Cloud read_points(Cursor& cursor, Records records, bool by_field) {
       cloud.colours[point] = unpack(value, cursor.encoding);
     }
   };
-  if (by_field) {
-    for (std::size_t f = 0; f < roles.size(); ++f) {
-      for (std::size_t point = 0; point < records.count; ++point) read(point, f);
+  if (!fixed_size) {
+    for (std::size_t point = 0; point < records.count; ++point, cursor.end_record()) {
+      for (std::size_t f = 0; f < roles.size(); ++f)
+        store(point, f, cursor.field(records.fields[f]));
     }
     return cloud;
   }
-  for (std::size_t point = 0; point < records.count; ++point) {
-    for (std::size_t f = 0; f < roles.size(); ++f) read(point, f);
-    cursor.end_record();
+  // One field at a time makes a tight loop, over few enough points to stay in the cache.
+  constexpr std::size_t kBlock = 512;
+  for (std::size_t first = 0; first < records.count; first += kBlock) {
+    for (std::size_t f = 0; f < roles.size(); ++f) {
+      if (roles[f] == kOther) continue;
+      const Scalar type = records.fields[f].type;
+      const Text bytes = cursor.rest().substr(by_field ? offsets[f] * records.count : offsets[f]);
+      const std::size_t stride = by_field ? type.size : offsets.back();
+      const std::size_t end = std::min(records.count, first + kBlock);
+      const bool plain = roles[f] <= kZ && type.kind == 'F' && type.size == sizeof(float) &&
+                         cursor.encoding == Encoding::little_endian;
+      for (std::size_t point = first; point < end && plain; ++point) {
+        float value = 0;
+        std::memcpy(&value, &bytes[stride * point], sizeof(float));
+        cloud.points(static_cast<Eigen::Index>(point), roles[f]) = value;
+      }
+      for (std::size_t point = first; point < end && !plain; ++point) {
+        store(point, f, decode(bytes.substr(stride * point), type, cursor.encoding));
+      }
+    }
   }
   return cloud;
 }

@@ -7,6 +7,7 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "tiepoint/io/cell.h"
 #include "tiepoint/io/cloud_file.h"
@@ -38,20 +39,20 @@ struct Records {
   std::vector<Field> fields = {};
 };
 
-template <class T>
-T load(const char* bytes, Encoding encoding) {
-  std::array<char, sizeof(T)> copy;
-  std::memcpy(copy.data(), bytes, sizeof(T));
-  if ((encoding == Encoding::big_endian) != (std::endian::native == std::endian::big)) {
-    std::ranges::reverse(copy);
-  }
-  return std::bit_cast<T>(copy);
-}
+static_assert(std::endian::native == std::endian::little, "Binary values are copied as they lie");
 
-template <class Signed>
-double load_integer(const char* bytes, char kind, Encoding encoding) {
-  return kind == 'I' ? static_cast<double>(load<Signed>(bytes, encoding))
-                     : static_cast<double>(load<std::make_unsigned_t<Signed>>(bytes, encoding));
+/// The binary value at the start of `bytes`, which must hold it.
+inline double decode(Text bytes, Scalar type, Encoding encoding) {
+  std::uint64_t bits = 0;
+  // A copy of fixed size is one instruction.
+  bytes.size() >= 8 ? std::memcpy(&bits, bytes.data(), 8)
+                    : std::memcpy(&bits, bytes.data(), bytes.size());
+  const std::size_t spare = 64 - 8 * type.size;
+  bits = encoding == Encoding::big_endian ? __builtin_bswap64(bits) : bits << spare;
+  if (type.kind == 'I') return static_cast<double>(static_cast<std::int64_t>(bits) >> spare);
+  if (type.kind == 'U') return static_cast<double>(bits >> spare);
+  return type.size == 8 ? std::bit_cast<double>(bits)
+                        : std::bit_cast<float>(static_cast<std::uint32_t>(bits >> 32));
 }
 
 /// Walks through a file: first the lines of its header, then the values of its body.
@@ -98,15 +99,7 @@ class Cursor {
   double value(Scalar type) {
     if (encoding == Encoding::ascii) return text_value();
     if (rest_.size() < type.size) fail_short();
-    const char* const bytes = rest_.data();
-    rest_.remove_prefix(type.size);
-    if (type.kind == 'F') {
-      return type.size == 4 ? load<float>(bytes, encoding) : load<double>(bytes, encoding);
-    }
-    if (type.size == 1) return load_integer<std::int8_t>(bytes, type.kind, encoding);
-    if (type.size == 2) return load_integer<std::int16_t>(bytes, type.kind, encoding);
-    if (type.size == 4) return load_integer<std::int32_t>(bytes, type.kind, encoding);
-    return load_integer<std::int64_t>(bytes, type.kind, encoding);
+    return decode(std::exchange(rest_, rest_.substr(type.size)), type, encoding);
   }
 
   /// The first of a field's values; passes over the others.

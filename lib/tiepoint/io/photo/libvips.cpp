@@ -72,12 +72,11 @@ const char* text_of(const Image& image, const char* tag) {
 }
 
 Image borrow(const cv::Mat& pixels) {
-  const int bits = pixels.depth() == CV_8U ? 8 : 16;
+  const auto [channels, bits, profile] = PixelFormat::of(pixels);
   const Image image = owned(LIBVIPS(image_new_from_memory)(
       pixels.data, pixels.total() * pixels.elemSize(), pixels.cols, pixels.rows, pixels.channels(),
       bits == 8 ? VIPS_FORMAT_UCHAR : VIPS_FORMAT_USHORT));
-  return made_by(LIBVIPS(copy), image, "interpretation",
-                 interpretation(pixels.channels() < 3 ? 1 : 3, bits));
+  return made_by(LIBVIPS(copy), image, "interpretation", interpretation(channels, bits));
 }
 
 cv::Mat pixels_of(const VipsRegion& region) {

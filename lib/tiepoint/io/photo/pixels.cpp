@@ -1,13 +1,12 @@
 // Decoding. Regions are pulled on the calling thread, since callers read several photos at once.
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <opencv2/imgproc.hpp>
+#include <utility>
 
-#include "tiepoint/io/photo.h"
 #include "tiepoint/io/photo/source.h"
 
 namespace tiepoint {
@@ -22,7 +21,7 @@ constexpr int kSolid = 250;
 
 cv::Size cv_size(Size size) { return {size.width, size.height}; }
 
-Size as_stored(const Photo::Source& source, Size upright) {
+Size as_stored(const PhotoSource& source, Size upright) {
   return source.transposed() ? Size{upright.height, upright.width} : upright;
 }
 
@@ -62,9 +61,8 @@ Image with_profile(const Image& image, const std::string& profile, int bits) {
                    cmyk ? "cmyk" : "srgb", "depth", bits);
   };
   if (profile.empty()) return convert("srgb");
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(
-      fdopen(memfd_create("profile", MFD_CLOEXEC), "w"));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      fdopen(memfd_create("profile", MFD_CLOEXEC), "w"), fclose);
   if (!file || std::fwrite(profile.data(), profile.size(), 1, file.get()) != 1 ||
       std::fflush(file.get()) != 0) {
     throw FileError::from_errno("a colour profile", "hold it", errno);
@@ -74,7 +72,7 @@ Image with_profile(const Image& image, const std::string& profile, int bits) {
 
 /// Grey or RGB of 8 or 16 bits, in the colours of `profile`; then, if the photo has alpha, a band
 /// that is 255 where it is mostly opaque.
-Image colours_and_coverage(const Photo::Source& source, int shrink, const std::string& profile) {
+Image colours_and_coverage(const PhotoSource& source, int shrink, const std::string& profile) {
   Image image = source.load(shrink);
   const PixelFormat& own = source.format;
   const bool cmyk = image->Type == VIPS_INTERPRETATION_CMYK;
@@ -114,10 +112,10 @@ void convert(const cv::Mat& from, cv::Mat& to) {
 /// The rows of a photo as it is stored.
 class Decoder {
  public:
-  Decoder(const Photo::Source& source, int shrink, Size size, const std::string& profile)
+  Decoder(const PhotoSource& source, int shrink, Size size, const std::string& profile)
       : source_(source) {
     const Size stored = as_stored(source, size);
-    reporting_damage([&] {
+    source_.reporting_damage([&] {
       image_ = colours_and_coverage(source, shrink, profile);
       if (stored != Size{image_->Xsize, image_->Ysize}) {
         image_ = made_by(LIBVIPS(resize), image_, 1.0 * stored.width / image_->Xsize, "vscale",
@@ -132,13 +130,17 @@ class Decoder {
   void read(cv::Mat pixels, cv::Mat mask) {
     // A region belongs to one thread, and the next call may come from another.
     const auto region = owned(LIBVIPS(region_new)(image_.get()));
-    if (!source_.alpha && !mask.empty()) mask = 255;
     for (int top = 0; top < pixels.rows; top += kStripRows) {
       const cv::Range rows(top, std::min(top + kStripRows, pixels.rows));
       const VipsRect area{0, next_row_, pixels.cols, rows.size()};
-      reporting_damage([&] { check(LIBVIPS(region_prepare)(region.get(), &area)); });
+      source_.reporting_damage([&] { check(LIBVIPS(region_prepare)(region.get(), &area)); });
       cv::Mat strip = pixels_of(*region);
-      if (source_.alpha) strip = take_coverage(strip, mask.empty() ? mask : mask.rowRange(rows));
+      if (source_.alpha) {
+        std::vector<cv::Mat> bands;
+        cv::split(std::exchange(strip, {}), bands);
+        if (!mask.empty()) cv::compare(bands.back(), kSolid, mask.rowRange(rows), cv::CMP_GE);
+        cv::merge(bands.data(), bands.size() - 1, strip);
+      }
       cv::Mat target = pixels.rowRange(rows);
       convert(strip, target);
       next_row_ += rows.size();
@@ -153,26 +155,7 @@ class Decoder {
   }
 
  private:
-  void reporting_damage(const auto& step) const {
-    try {
-      step();
-    } catch (const Error& error) {
-      throw FileError(source_.name, fmt::format("is damaged or cut off ({})", error.what()));
-    }
-  }
-
-  /// Moves the last band into `mask`, and returns the others.
-  static cv::Mat take_coverage(const cv::Mat& strip, const cv::Mat& mask) {
-    std::vector<cv::Mat> bands;
-    cv::split(strip, bands);
-    if (!mask.empty()) cv::compare(bands.back(), kSolid, mask, cv::CMP_GE);
-    bands.pop_back();
-    cv::Mat colours;
-    cv::merge(bands, colours);
-    return colours;
-  }
-
-  const Photo::Source& source_;
+  const PhotoSource& source_;
   Image image_;
   int next_row_ = 0;
 };
@@ -189,14 +172,15 @@ cv::Mat read_mask(const Photo& mask, Size size) {
 
 /// Maps all but the few most extreme values onto 8 bits.
 cv::Mat stretched(const Picture& deep) {
+  constexpr double kSigmas = 6;  // No Gaussian photo has a pixel beyond; a hot pixel lies there.
   double least = 0;
   double most = 0;
   cv::minMaxLoc(deep.pixels, &least, &most, nullptr, nullptr, deep.mask);
   cv::Scalar mean;
   cv::Scalar deviation;
   cv::meanStdDev(deep.pixels, mean, deviation, deep.mask);
-  least = std::max(least, mean[0] - 6 * deviation[0]);
-  most = std::min(most, mean[0] + 6 * deviation[0]);
+  least = std::max(least, mean[0] - kSigmas * deviation[0]);
+  most = std::min(most, mean[0] + kSigmas * deviation[0]);
   const double gain = 255 / std::max(1.0, most - least);
   cv::Mat grey;
   deep.pixels.convertTo(grey, CV_8U, gain, -least * gain);
@@ -224,7 +208,7 @@ struct PhotoRows::State {
 
 PhotoRows::PhotoRows(const Photo& photo, Size size, const PixelFormat& format) {
   require_positive(size);
-  const Photo::Source& source = photo.source();
+  const PhotoSource& source = PhotoSource::of(photo);
   state_.reset(
       new State{photo, size, format.cv_type(),
                 Decoder(source, source.quick_shrink(size, /*exact=*/true), size, format.profile)});
@@ -236,7 +220,7 @@ PhotoRows::~PhotoRows() = default;
 
 void PhotoRows::read(cv::Mat pixels, cv::Mat mask) {
   State& state = *state_;
-  const Photo::Source& source = state.photo.source();
+  const PhotoSource& source = PhotoSource::of(state.photo);
   const cv::Range rows(state.next_row, state.next_row + pixels.rows);
   if (rows.empty()) return;
   if (pixels.cols != state.size.width || pixels.type() != state.type ||
@@ -245,6 +229,7 @@ void PhotoRows::read(cv::Mat pixels, cv::Mat mask) {
     throw std::invalid_argument("the rows to fill do not fit " + source.name);
   }
   state.next_row = rows.end;
+  if (!mask.empty() && !source.alpha) mask = 255;
 
   if (source.orientation == 1) {
     state.decoder->read(pixels, mask);
@@ -257,7 +242,6 @@ void PhotoRows::read(cv::Mat pixels, cv::Mat mask) {
     }
     state.turned.pixels.rowRange(rows).copyTo(pixels);
     if (!mask.empty() && source.alpha) state.turned.mask.rowRange(rows).copyTo(mask);
-    if (!mask.empty() && !source.alpha) mask = 255;
   }
   if (source.mask && !mask.empty()) {
     if (state.mask.empty()) state.mask = read_mask(*source.mask, state.size);
@@ -275,7 +259,7 @@ Picture Photo::read(Size size, const PixelFormat& format) const {
 
 Picture Photo::read_grey(Size size) const {
   require_positive(size);
-  const Source& source = *source_;
+  const PhotoSource& source = *source_;
   const int shrink = source.quick_shrink(size, /*exact=*/false);
   const Size quick{source.size.width / shrink, source.size.height / shrink};
   const Picture stored = Decoder(source, shrink, quick, source.format.profile)
@@ -291,9 +275,8 @@ Picture Photo::read_grey(Size size) const {
     const cv::Mat kept = read_mask(*source.mask, size);
     grey.mask = source.alpha ? grey.mask & kept : kept;
   }
-  if (!grey.mask.empty() && cv::countNonZero(grey.mask) == cv_size(size).area()) {
+  if (!grey.mask.empty() && cv::countNonZero(grey.mask) == cv_size(size).area())
     grey.mask = cv::Mat();
-  }
   if (source.format.bits == 16) grey.pixels = stretched(grey);
   return grey;
 }

@@ -2,24 +2,28 @@
 
 #include "tiepoint/io/photo.h"
 #include "tiepoint/io/photo/libvips.h"
+#include "tiepoint/io/resizing.h"
 
 namespace tiepoint {
 
-struct Photo::Source {
+/// What a photo's header says, and where its pixels are.
+struct PhotoSource {
+  static const PhotoSource& of(const Photo& photo) { return *photo.source_; }
+
   std::string name;
   /// Empty for a photo in memory, which has `pixels` instead.
-  Path path;
-  cv::Mat pixels;
+  Path path = {};
+  cv::Mat pixels = {};
   /// The libvips operation that reads the file.
-  std::string loader;
+  std::string loader = {};
   /// Upright.
-  Size size;
+  Size size = {};
   /// EXIF's code, from 1 to 8.
   int orientation = 1;
-  PixelFormat format;
+  PixelFormat format = {};
   bool alpha = false;
-  std::optional<double> focal_length;
-  std::optional<Photo> mask;
+  std::optional<double> focal_length = {};
+  std::optional<Photo> mask = {};
 
   bool transposed() const { return orientation >= 5; }
 
@@ -29,6 +33,14 @@ struct Photo::Source {
 
   /// The picture as it is stored, to be decoded once, from top to bottom.
   libvips::Image load(int shrink = 1) const;
+
+  void reporting_damage(const auto& step) const {
+    try {
+      step();
+    } catch (const libvips::Error& error) {
+      throw FileError(name, std::string("is damaged or cut off (") + error.what() + ")");
+    }
+  }
 };
 
 /// In pixels of the stored image, where its EXIF tags determine it.

@@ -54,6 +54,5 @@ endfunction()
 
 # Parses once what nearly every file of `target` includes, and any more headers that are given.
 function(tiepoint_precompile target)
-  target_precompile_headers(${target} PRIVATE <Eigen/Core> <fmt/format.h> <algorithm> <filesystem>
-    <functional> <memory> <optional> <span> <variant> ${ARGN})
+  target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h ${ARGN})
 endfunction()

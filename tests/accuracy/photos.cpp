@@ -90,6 +90,9 @@ Shot develop(Generator& random, cv::Mat film) {
 }
 
 SuiteMatches match_shots(const Shot& a, const Shot& b) {
+  const auto match = [](const Features& from, const Features& to, double ratio) {
+    return positions(match_features(from, to, ratio), kPhotoSize, kPhotoSize);
+  };
   return {match(a.sift, b.sift, 0.8), match(a.sift, b.sift, 0.95), match(a.orb, b.orb, 0.9)};
 }
 

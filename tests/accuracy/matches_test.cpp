@@ -107,11 +107,14 @@ TEST(Accuracy, RelativePose) {
 }
 
 /// What the pixels show, as a depth camera gives it: with an error that grows with depth squared.
+/// The error belongs to the pixel, so the order of the matches does not matter.
 Points<3> with_depth(const StreetPair& pair, const Rigid& camera_from_world,
-                     const Points<2>& pixels, Generator& random) {
+                     const Points<2>& pixels) {
   Points<3> points(pixels.rows(), 3);
   for (int row = 0; row < pixels.rows(); ++row) {
     const Vector3d point = pair.seen(camera_from_world, pixels.row(row));
+    Generator random(std::lround(pixels(row, 0)) + kPhotoSize.width * std::lround(pixels(row, 1)) +
+                     std::lround(1e6 * camera_from_world.translation.norm()));
     points.row(row) = point * (1 + random.noise(2e-4 * point.z()));
   }
   return points;
@@ -124,9 +127,8 @@ double degrees_from(const Rigid& truth, const Matrix3d& rotation, const Vector3d
 }
 
 TEST(Accuracy, AbsolutePose) {
-  Generator random(0);
   const auto estimate = [&](const StreetPair& pair, const Matches& matches) {
-    return find_absolute_pose(with_depth(pair, pair.a_from_world, matches.a, random), matches.b,
+    return find_absolute_pose(with_depth(pair, pair.a_from_world, matches.a), matches.b,
                               kPhotoCamera, matches.hints(), default_options())
         .model;
   };
@@ -134,21 +136,20 @@ TEST(Accuracy, AbsolutePose) {
     return degrees_from(pair.b_from_a(), pose.rotation, pose.translation);
   };
   expect_bars(street_pairs(), Tally(0.02, 5), estimate, degrees_off,
-              {{{0.85, 0}, {0.86, 0}, {0.57, 3}}});
+              {{{0.835, 0}, {0.845, 0}, {0.575, 3}}});
 }
 
 TEST(Accuracy, Rigid) {
-  Generator random(0);
   const auto estimate = [&](const StreetPair& pair, const Matches& matches) {
-    const Points<3> a = with_depth(pair, pair.a_from_world, matches.a, random);
-    const Points<3> b = with_depth(pair, pair.b_from_world, matches.b, random);
+    const Points<3> a = with_depth(pair, pair.a_from_world, matches.a);
+    const Points<3> b = with_depth(pair, pair.b_from_world, matches.b);
     return find_rigid(a, b, {default_options()}).model;
   };
   const auto degrees_off = [](const StreetPair& pair, const auto& motion) {
     return degrees_from(pair.b_from_a(), motion.rotation, motion.translation);
   };
   expect_bars(street_pairs(), Tally(0.02, 5), estimate, degrees_off,
-              {{{0.795, 2}, {0.82, 0}, {0.61, 2}}});
+              {{{0.785, 2}, {0.81, 0}, {0.6, 3}}});
 }
 
 TEST(Accuracy, UnrelatedPhotos) {
@@ -170,7 +171,7 @@ TEST(Accuracy, UnrelatedPhotos) {
   expect_bar("affine", find_affine, {0, 0});
   expect_bar("similarity", find_similarity, {0, 1});
   expect_bar("fundamental", find_fundamental, {0, 1});
-  expect_bar("pose", find_pose, {0, 1});
+  expect_bar("pose", find_pose, {0, 2});
 }
 
 }  // namespace

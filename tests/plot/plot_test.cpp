@@ -108,7 +108,7 @@ TEST(MatchPicture, MarksInliersGreenAndOutliersRedInBothPhotos) {
   const Matches matches{Points<2>{{10, 20}, {30, 80}}, Points<2>{{50, 20}, {70, 80}}};
   const cv::Mat picture = draw_matches(photo, photo, matches, std::vector<std::uint8_t>{1, 0});
   const auto brightest = [&](int x, int y) {
-    const cv::Vec3b colour = picture.at<cv::Vec3b>(y, x);
+    const auto& colour = picture.at<cv::Vec3b>(y, x);
     return colour == cv::Vec3b() ? '-' : "rgb"[std::ranges::max_element(colour.val) - colour.val];
   };
   const int b = picture.cols - 200;

@@ -206,11 +206,12 @@ class OverlapTest {
         (surface.inliers[k] ? accepted : waiting).push_back(shift);
     }
     for (int round = 0; round < kMostRounds && !accepted.empty(); ++round) {
-      const auto joining = std::ranges::stable_partition(
-          waiting, [&](const Shift& shift) { return !continues(accepted, shift); });
-      if (joining.empty()) break;
-      accepted.insert(accepted.end(), joining.begin(), joining.end());
-      waiting.erase(joining.begin(), joining.end());
+      const auto joining =
+          std::stable_partition(waiting.begin(), waiting.end(),
+                                [&](const Shift& shift) { return !continues(accepted, shift); });
+      if (joining == waiting.end()) break;
+      accepted.insert(accepted.end(), joining, waiting.end());
+      waiting.erase(joining, waiting.end());
     }
     return accepted;
   }

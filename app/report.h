@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "tiepoint/estimate/estimate.h"
+#include "tiepoint/core/evidence.h"
 
 namespace tiepoint::app {
 

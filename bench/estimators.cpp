@@ -10,9 +10,8 @@
 #include "tiepoint/estimate/fundamental.h"
 #include "tiepoint/estimate/homography.h"
 #include "tiepoint/estimate/relative_pose.h"
-#include "tiepoint/models/epipolar.h"
-#include "tiepoint/models/reprojection.h"
-#include "tiepoint/models/transfer.h"
+#include "tiepoint/geometry/sightings.h"
+#include "tiepoint/models/models.h"
 #include "tiepoint/ransac/sampler.h"
 
 namespace tiepoint::testing {
@@ -35,15 +34,13 @@ cv::Mat to_mat(const Points<N>& points) {
 /// Items are samples.
 void solve_tiepoint(benchmark::State& state, Kind kind) {
   const Views views = views_for(kind, 100, 100, 0.3);
-  const Points<2> a = detail::on_image_plane(kCamera, views.a);
-  const Points<2> b = detail::on_image_plane(kCamera, views.b);
+  const Points<2> a = sightings(kCamera, views.a, false);
+  const Points<2> b = sightings(kCamera, views.b, false);
   const Dataset data(
       kind == absolute_pose ? Side{views.world.data(), 3} : Side{a.data(), 2, {0, 0}},
       {b.data(), 2, {0, 0}}, 100);
-  const auto problem = kind == homography    ? transfer_problem(TransferModel::homography, data, {})
-                       : kind == fundamental ? fundamental_problem(data)
-                       : kind == relative_pose ? essential_problem(data, {})
-                                               : reprojection_problem(data, 1);
+  const auto problem = std::array{homography_model({}), fundamental_model(), essential_model({}),
+                                  pnp_model(1)}[kind](data);
   Sampler sampler(data, problem->shape().sample_size, 0);
   std::vector<double> models;
   for (auto _ : state) {

@@ -6,12 +6,7 @@
 #include <utility>
 
 #include "tiepoint/core/random.h"
-#include "tiepoint/estimate/absolute_pose.h"
-#include "tiepoint/estimate/fundamental.h"
-#include "tiepoint/estimate/homography.h"
-#include "tiepoint/estimate/linear.h"
-#include "tiepoint/estimate/relative_pose.h"
-#include "tiepoint/estimate/rigid.h"
+#include "tiepoint/estimate/catalogue/estimators.h"
 
 namespace tiepoint {
 namespace {
@@ -34,14 +29,22 @@ void require(bool holds) {
   if (!holds) std::abort();
 }
 
-template <class Result, class Finite>
-void check(const Result& result, int rows, Finite finite) {
+template <class Entry>
+void check(const Entry& entry, const catalogue::Call& call, const RansacOptions& options) {
+  const auto result = entry.run(call, Entry::options_from(options));
+  const Eigen::Index rows = call.arrays[0].rows;
   require(std::ssize(result.inliers) == rows && std::ssize(result.residuals) == rows);
   require(result.ok() == result.model.has_value());
-  require(!result.ok() || (finite(*result.model) && std::isfinite(result.threshold)));
+  require(result.trials <= options.max_trials);
   for (int row = 0; row < rows; ++row) {
     require((result.inliers[row] != 0) == (result.residuals[row] <= result.threshold));
   }
+  if (!result.ok()) return;
+  require(std::isfinite(result.threshold));
+  entry.result.for_each([&](const auto& field) {
+    const auto& value = std::invoke(field.get, *result.model);
+    if constexpr (requires { value.allFinite(); }) require(value.allFinite());
+  });
 }
 
 void run(Choices& input) {
@@ -51,7 +54,9 @@ void run(Choices& input) {
     return input.pick({0.0, 1.0, -1e9, 3e38, 1e150, Limits::max(), Limits::lowest(),
                        Limits::denorm_min(), Limits::infinity(), Limits::quiet_NaN()});
   };
-  const int kind = input.up_to(8);
+  int kinds = 0;
+  catalogue::for_each([&](const auto& /*entry*/) { ++kinds; });
+  int kind = input.up_to(kinds - 1);
   const int rows = input.up_to(70);
   RansacOptions options{
       .max_trials = 200, .score = static_cast<Score>(input.up_to(3)), .refine = !input.yes()};
@@ -70,7 +75,9 @@ void run(Choices& input) {
   a = (a * power()).array() + (input.yes() ? power() : 0);
   b *= power();
   const double focal = power();
-  const Camera camera{focal, focal, 0, 0, 0, {input.pick({0.0, -0.3, 1e30})}};
+  const Camera camera{
+      focal, focal, 0, 0, 0, {input.pick({0.0, -0.3, 1e30})}, static_cast<Lens>(input.up_to(2))};
+  const bool calibrated = input.up_to(3) < 3;
   while (rows > 0 && !input.bytes.empty()) {
     const int row = input.up_to(rows - 1);
     const int column = input.up_to(7);
@@ -79,28 +86,20 @@ void run(Choices& input) {
     if (column == 7) b.row(row) = b.row(0).eval();
   }
 
-  const Points<2> p = a.leftCols<2>();
-  const Points<2> q = b.leftCols<2>();
-  const Hints hints{quality};
-  const auto matrix = [](const Eigen::Matrix3d& m) { return m.allFinite(); };
-  const auto turned = [](const auto& pose) { return pose.rotation.allFinite(); };
-  if (kind == 0) check(find_homography(p, q, hints, options), rows, matrix);
-  if (kind == 1) check(find_affine(p, q, hints, options), rows, matrix);
-  if (kind == 2) check(find_similarity(p, q, hints, options), rows, matrix);
-  if (kind == 3) check(find_fundamental(p, q, hints, options), rows, matrix);
-  if (kind == 4) check(find_relative_pose(p, q, camera, camera, hints, options), rows, turned);
-  if (kind == 5) check(find_absolute_pose(a, q, camera, hints, options), rows, turned);
-  if (kind == 6) check(find_rigid(a, b, {options}), rows, turned);
-  if (kind == 7) {
-    check(fit_hyperplane(a, {options}), rows,
-          [](const auto& plane) { return plane.normal.allFinite(); });
-  }
-  if (kind == 8) {
-    std::vector<double> y;
-    for (int row = 0; row < rows; ++row) y.push_back(b(row, 1));
-    check(fit_regression(p, y, {options}), rows,
-          [](const auto& fit) { return fit.coefficients.allFinite(); });
-  }
+  catalogue::for_each([&](const auto& entry) {
+    if (kind-- != 0) return;
+    const auto columns = [&](int side) {
+      const int wanted = entry.signature.inputs[side].columns;
+      return wanted == Eigen::Dynamic ? 2 + rows % 2 : wanted;
+    };
+    const Points<Eigen::Dynamic> first = a.leftCols(columns(0));
+    const Points<Eigen::Dynamic> second = b.leftCols(columns(1));
+    catalogue::Call call{{catalogue::Call::borrow(first), catalogue::Call::borrow(second)},
+                         {camera, camera},
+                         {quality}};
+    if (!calibrated) call.hints.size_a = call.hints.size_b = Size{3, 2};
+    check(entry, call, options);
+  });
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "tiepoint/core/random.h"
-#include "tiepoint/models/linear_problem.h"
+#include "tiepoint/models/hyperplane.h"
 #include "tiepoint/ransac/search.h"
 #include "tiepoint/ransac/statistics.h"
 
@@ -44,18 +44,20 @@ std::vector<Improvement> watch_search(const Data& data, std::uint64_t seed) {
   constexpr int kBudget = 1000;
   Matrix rows(kPoints, 2);
   rows << data.x, Eigen::VectorXd::Map(data.y.data(), kPoints);
-  const Dataset dataset = LinearProblem::dataset(rows, kPoints);
-  const LinearProblem problem(dataset, Distance::vertical);
+  const Dataset dataset = HyperplaneProblem::dataset(rows, kPoints);
+  const HyperplaneProblem problem(dataset, {Distance::vertical});
   const double threshold = chi_squared_gate(*kTextbook.sigma, 1, kTextbook.alpha);
-  const ThresholdJudge judge(Score::count, threshold, 1, kTextbook.alpha, 0);
+  const ThresholdScoring scoring(Score::count, threshold, 1, kTextbook.alpha, 0);
 
   // The engine draws samples 16 at a time. To see them one by one, let it stop after each.
   std::vector<Improvement> steps = {{0, 0, kBudget}};
   for (int trial = 1; trial <= steps.back().required; ++trial) {
-    const SearchResult result =
-        search(problem, judge,
-               {.seed = seed, .min_trials = trial, .max_trials = trial, .optimize = false});
-    const auto inliers = static_cast<int>(result.best.rating.support);
+    const SearchResult result = search(problem, scoring,
+                                       {.seed = seed,
+                                        .min_trials = trial,
+                                        .max_trials = trial,
+                                        .optimize = LocalOptimization::none});
+    const auto inliers = static_cast<int>(result.best.support.votes);
     if (inliers <= steps.back().inliers) continue;
     const double required = required_trials(1.0 * inliers / kPoints, 2, kTextbook.confidence);
     steps.push_back({trial, inliers, std::min<double>(kBudget, required)});

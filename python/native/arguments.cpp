@@ -90,18 +90,14 @@ Array::Array(std::string_view name, nb::handle value, int columns) {
   }
 }
 
-HintArguments::HintArguments(nb::handle quality, nb::handle size_a, nb::handle size_b)
-    : hints_{{}, to_size("size_a", size_a), to_size("size_b", size_b)} {
-  if (!quality.is_none()) hints_.quality = quality_.emplace("quality", quality, 1).values();
-}
-
-Camera to_camera(std::string_view name, nb::handle matrix, nb::handle distortion) {
+Camera to_camera(std::string_view name, nb::handle matrix, nb::handle distortion, nb::handle lens) {
   const Array entries(name, matrix, Eigen::Dynamic);
   if (entries.values().size() != 9) {
     throw std::invalid_argument(
         fmt::format("{} has {} values; give a 3x3 camera matrix", name, entries.values().size()));
   }
   Camera camera = Camera::from_matrix(Points<3>::Map(entries.values().data(), 3, 3));
+  if (!lens.is_none()) Assign{"lens", lens}(Choice(&camera.lens));
   if (distortion.is_none()) return camera;
   const Array given("distortion", distortion, Eigen::Dynamic);
   const std::size_t known = std::min(given.values().size(), camera.distortion.size());
@@ -113,8 +109,62 @@ Camera to_camera(std::string_view name, nb::handle matrix, nb::handle distortion
   return camera;
 }
 
+std::optional<Facing> to_facing(nb::handle normal, nb::handle within) {
+  if (normal.is_none()) {
+    if (!within.is_none()) throw std::invalid_argument("within needs a direction; give normal too");
+    return {};
+  }
+  const Array direction("normal", normal, 1);
+  Facing facing{direction.points<Eigen::Dynamic>()};
+  if (!within.is_none()) Assign{"within", within}(&facing.within);
+  return facing;
+}
+
+CallArguments::CallArguments(const catalogue::Signature& signature, const nb::tuple& positional,
+                             const nb::dict& keywords) {
+  std::size_t used = 0;
+  const auto next = [&](const char* name) {
+    const nb::object keyword = take(keywords, name);
+    return used++ < positional.size() ? nb::object(positional[used - 1]) : keyword;
+  };
+  for (int side = 0; side < 2 && signature.inputs[side].name != nullptr; ++side) {
+    const catalogue::Input& input = signature.inputs[side];
+    const Array& array = arrays_[side].emplace(input.name, next(input.name), input.columns);
+    call_.arrays[side] = catalogue::Call::borrow(array.points<Eigen::Dynamic>());
+    if (input.size == nullptr) continue;
+    (side == 0 ? call_.hints.size_a : call_.hints.size_b) =
+        to_size(input.size, take(keywords, input.size));
+  }
+  for (int side = 0; side < 2; ++side) {
+    const catalogue::CameraNames& names = signature.inputs[side].camera;
+    if (names.matrix == nullptr) continue;
+    const nb::object matrix = next(names.matrix);
+    const nb::object distortion = take(keywords, names.distortion);
+    const nb::object lens = take(keywords, names.lens);
+    if (matrix.is_none() && distortion.is_none() && lens.is_none()) continue;
+    call_.cameras[side] = to_camera(names.matrix, matrix, distortion, lens);
+  }
+  if (positional.size() > used) {
+    throw nb::type_error(
+        fmt::format("{} takes {} positional arguments, not {}; give options by name",
+                    signature.name, used, positional.size())
+            .c_str());
+  }
+  if (signature.inputs[1].size != nullptr) {
+    const nb::object quality = take(keywords, "quality");
+    if (!quality.is_none()) call_.hints.quality = quality_.emplace("quality", quality, 1).values();
+  }
+  if (signature.faces) call_.facing = to_facing(take(keywords, "normal"), take(keywords, "within"));
+}
+
 nb::object take(const nb::dict& keywords, const char* name) {
-  return keywords.attr("pop")(name, nb::none());
+  for (const auto& [key, value] : keywords) {  // For a few keys, quicker than making one to hash.
+    if (PyUnicode_CompareWithASCIIString(key.ptr(), name) != 0) continue;
+    nb::object taken = nb::borrow(value);
+    nb::del(keywords[key]);
+    return taken;
+  }
+  return nb::none();
 }
 
 void apply_keywords(const Settings& settings, const nb::dict& keywords) {

@@ -6,8 +6,7 @@
 #include <string_view>
 
 #include "tiepoint/core/setting.h"
-#include "tiepoint/geometry/camera.h"
-#include "tiepoint/geometry/points.h"
+#include "tiepoint/estimate/catalogue/entry.h"
 
 // From Python values to the library's. Each error names the argument.
 
@@ -35,20 +34,27 @@ class Array {
   Eigen::Index columns_ = 0;
 };
 
-/// `quality`, `size_a` and `size_b`, any of which may be None.
-class HintArguments {
- public:
-  HintArguments(nb::handle quality, nb::handle size_a, nb::handle size_b);
+/// From a 3x3 matrix, None or OpenCV's distortion coefficients, and None or the name of a lens.
+Camera to_camera(std::string_view name, nb::handle matrix, nb::handle distortion,
+                 nb::handle lens = nb::none());
 
-  const Hints& hints() const { return hints_; }
+/// From None or a direction, and None or an angle.
+std::optional<Facing> to_facing(nb::handle normal, nb::handle within);
+
+/// The arguments of a call to an estimator. They are taken out of `keywords`, where a positional
+/// one wins, and what is left there are options.
+class CallArguments {
+ public:
+  CallArguments(const catalogue::Signature& signature, const nb::tuple& positional,
+                const nb::dict& keywords);
+
+  const catalogue::Call& call() const { return call_; }
 
  private:
+  std::array<std::optional<Array>, 2> arrays_;
   std::optional<Array> quality_;
-  Hints hints_;
+  catalogue::Call call_;
 };
-
-/// From a 3x3 matrix, and None or OpenCV's distortion coefficients.
-Camera to_camera(std::string_view name, nb::handle matrix, nb::handle distortion);
 
 /// Takes a keyword out of the call's own dictionary; None if it is not there.
 nb::object take(const nb::dict& keywords, const char* name);
@@ -56,10 +62,14 @@ nb::object take(const nb::dict& keywords, const char* name);
 /// Sets each keyword's setting; None keeps the default. An unknown keyword is a TypeError.
 void apply_keywords(const Settings& settings, const nb::dict& keywords);
 
+/// With `threads` among the keywords, if the options have it.
 template <class Options>
 Options to_options(const nb::dict& keywords) {
   Options options;
-  if (nb::len(keywords) > 0) apply_keywords(settings(options), keywords);
+  if (keywords.empty()) return options;
+  Settings all = settings(options);
+  if constexpr (requires { options.threads; }) all.push_back({"threads", &options.threads, ""});
+  apply_keywords(all, keywords);
   return options;
 }
 

@@ -1,7 +1,6 @@
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/string.h>
 
-#include "fits.h"
+#include "results.h"
 #include "tiepoint/cloud/planes.h"
 #include "tiepoint/cloud/registration.h"
 #include "tiepoint/estimate/rigid.h"
@@ -20,10 +19,10 @@ void bind_clouds(nb::module_& module) {
   });
   module.def(
       "find_planes",
-      [](nb::handle points, int count, nb::handle normal, std::optional<double> within,
+      [](nb::handle points, int count, nb::handle normal, nb::handle within,
          const nb::dict& keywords) {
         const Array rows("points", points, Eigen::Dynamic);
-        const FitOptions options = to_fit_options(keywords);
+        const auto options = to_options<FitOptions>(keywords);
         const std::optional<Facing> facing = to_facing(normal, within);
         Planes found = released(
             [&] { return find_planes(rows.points<Eigen::Dynamic>(), count, options, facing); });
@@ -43,8 +42,7 @@ void bind_clouds(nb::module_& module) {
       [](nb::handle a, nb::handle b, const nb::dict& keywords) {
         const Array from("a", a, 3);
         const Array to("b", b, 3);
-        RegistrationOptions options;
-        apply_keywords(settings(options) + Settings{{"threads", &options.threads, ""}}, keywords);
+        const auto options = to_options<RegistrationOptions>(keywords);
         const Registration found =
             released([&] { return register_clouds(from.points<3>(), to.points<3>(), options); });
         const nb::object matrix =

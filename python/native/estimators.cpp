@@ -1,16 +1,15 @@
 #include <fmt/core.h>
 
 #include "results.h"
-#include "tiepoint/estimate/absolute_pose.h"
-#include "tiepoint/estimate/fundamental.h"
-#include "tiepoint/estimate/homography.h"
+#include "tiepoint/estimate/catalogue/estimators.h"
 #include "tiepoint/estimate/opencv_arguments.h"
-#include "tiepoint/estimate/relative_pose.h"
 #include "tiepoint/ransac/statistics.h"
 
 namespace tiepoint::python {
 
 using namespace nb::literals;
+
+namespace {
 
 nb::tuple evidence_state(const Evidence& e) {
   return nb::make_tuple(e.status, nb::bytes(e.inliers.data(), e.inliers.size()),
@@ -33,7 +32,30 @@ Evidence evidence_from(const nb::tuple& state) {
           nb::cast<bool>(state[8])};
 }
 
-namespace {
+template <class Model, class Type>
+nb::tuple model_state(const Model& model, const Type& type) {
+  nb::list state;
+  type.for_each([&](const auto& field) {
+    state.append(nb::cast(std::invoke(field.get, model), nb::rv_policy::copy));
+  });
+  return nb::tuple(state);
+}
+
+/// Fields are only ever added at the end, so a shorter state leaves those at their defaults.
+template <class Model, class Type>
+Model model_from(const nb::tuple& state, const Type& type) {
+  Model model{};
+  std::size_t index = 0;
+  type.for_each([&](const auto& field) {
+    using Member = decltype(std::invoke(field.get, model));
+    if constexpr (std::is_lvalue_reference_v<Member>) {
+      if (index < state.size())
+        std::invoke(field.get, model) = nb::cast<std::decay_t<Member>>(state[index]);
+    }
+    ++index;
+  });
+  return model;
+}
 
 template <class T>
 using Column = nb::ndarray<nb::numpy, T, nb::ndim<1>>;
@@ -65,97 +87,84 @@ void bind_results(nb::module_& module) {
                            .c_str());
       });
 
-  const Field rotation{"rotation", &Rigid::rotation, "The 3x3 rotation R."};
-  const Field translation{"translation", &Rigid::translation, "The translation t."};
-  nb::class_<Rigid>(module, "Pose", "The motion x_b = R x_a + t.")
-      .def_ro(rotation.name, rotation.get, rotation.doc)
-      .def_ro(translation.name, translation.get, translation.doc)
-      .def("__getstate__",
-           [=](const Rigid& pose) { return model_state(pose, rotation, translation); })
-      .def("__setstate__", [=](Rigid& pose, const nb::tuple& state) {
-        new (&pose) Rigid(model_from<Rigid>(state, rotation, translation));
-      });
-
-  bind_estimate<Eigen::Matrix3d>(module, "MatrixEstimate", "An estimate of a 3x3 matrix.",
-                                 Field{"matrix", std::identity(), "The matrix b_from_a."});
-  bind_estimate<Rigid>(module, "AbsolutePoseEstimate", "An estimate of x_camera = R x_world + t.",
-                       rotation, translation);
-  bind_estimate<RelativePose>(
-      module, "RelativePoseEstimate", "An estimate of x_b = R x_a + t.",
-      Field{"rotation", &RelativePose::rotation, rotation.doc},
-      Field{"translation", &RelativePose::translation,
-            "t, of unit length; None if the camera only turned."},
-      Field{"scene", &RelativePose::scene, "'general', 'planar' or 'rotation_only'."},
-      Field{"alternatives", &RelativePose::alternatives, "Other poses that fit as well."});
+  constexpr auto& kPose = catalogue::kAbsolutePose.result;
+  nb::class_<Rigid> pose(module, "Pose", "The motion x_b = R x_a + t.");
+  kPose.for_each([&](const auto& field) { pose.def_ro(field.name, field.get, field.doc); });
+  pose.def("__getstate__", [](const Rigid& rigid) { return model_state(rigid, kPose); });
+  pose.def("__setstate__", [](Rigid& rigid, const nb::tuple& state) {
+    new (&rigid) Rigid(model_from<Rigid>(state, kPose));
+  });
 }
 
-void bind_matrix_finder(nb::module_& module, const char* name, decltype(&find_homography) find,
-                        const char* doc) {
-  module.def(
-      name,
-      [find](nb::handle a, nb::handle b, nb::handle quality, nb::handle size_a, nb::handle size_b,
-             const nb::kwargs& keywords) {
-        const Array from("a", a, 2);
-        const Array to("b", b, 2);
-        const HintArguments given(quality, size_a, size_b);
-        const auto options = to_options<RansacOptions>(keywords);
-        return released(
-            [&] { return find(from.points<2>(), to.points<2>(), given.hints(), options); });
-      },
-      "a"_a.none(), "b"_a.none(), nb::kw_only(), "quality"_a = nb::none(), "size_a"_a = nb::none(),
-      "size_b"_a = nb::none(), "options"_a, doc);
+/// Binds `Estimate<Model>` as a picklable subclass of `Estimate`, whose fields are None where there
+/// is no model.
+template <class Model, class Type>
+void bind_result(nb::module_& module, const Type& type) {
+  using Result = Estimate<Model>;
+  nb::class_<Result, Evidence> bound(module, type.name, type.doc);
+  type.for_each([&](const auto& field) {
+    const auto get = [get = field.get](const Result& result) {
+      return result.model ? nb::cast(std::invoke(get, *result.model), nb::rv_policy::copy)
+                          : nb::none();
+    };
+    bound.def_prop_ro(field.name, get, field.doc);
+  });
+  bound.def("__getstate__", [&type](const Result& result) {
+    return nb::make_tuple(evidence_state(result),
+                          result.model ? model_state(*result.model, type) : nb::tuple());
+  });
+  bound.def("__setstate__", [&type](Result& result, const nb::tuple& state) {
+    Result restored{evidence_from(nb::cast<nb::tuple>(state[0])), std::nullopt};
+    if (restored.ok()) restored.model = model_from<Model>(nb::cast<nb::tuple>(state[1]), type);
+    new (&result) Result(std::move(restored));
+  });
 }
 
-void bind_poses(nb::module_& module) {
-  module.def(
-      "find_relative_pose",
-      [](nb::handle a, nb::handle b, nb::handle k_a, nb::handle k_b, nb::handle distortion_a,
-         nb::handle distortion_b, nb::handle quality, nb::handle size_a, nb::handle size_b,
-         const nb::kwargs& keywords) {
-        const Array from("a", a, 2);
-        const Array to("b", b, 2);
-        const Camera camera_a = to_camera("K_a", k_a, distortion_a);
-        const Camera camera_b = to_camera("K_b", k_b, distortion_b);
-        const HintArguments given(quality, size_a, size_b);
-        const auto options = to_options<RansacOptions>(keywords);
-        return released([&] {
-          return find_relative_pose(from.points<2>(), to.points<2>(), camera_a, camera_b,
-                                    given.hints(), options);
-        });
-      },
-      "a"_a.none(), "b"_a.none(), "K_a"_a.none(), "K_b"_a.none(), nb::kw_only(),
-      "distortion_a"_a = nb::none(), "distortion_b"_a = nb::none(), "quality"_a = nb::none(),
-      "size_a"_a = nb::none(), "size_b"_a = nb::none(), "options"_a,
-      "The pose x_b = R x_a + t of camera b, from matched pixels and two camera matrices.\n\n"
-      "Distortions are OpenCV's coefficients. Residuals are Sampson distances in undistorted "
-      "pixels.");
+/// What `help()` shows.
+std::string python_signature(const catalogue::Signature& signature) {
+  std::string arrays;
+  std::string cameras;
+  std::string keywords = signature.faces ? ", normal=None, within=None" : "";
+  if (signature.inputs[1].size != nullptr) keywords += ", quality=None";
+  for (const auto& [name, columns, size, camera] : signature.inputs) {
+    if (name != nullptr) arrays += fmt::format("{}{}", arrays.empty() ? "" : ", ", name);
+    if (size != nullptr) keywords += fmt::format(", {}=None", size);
+    if (camera.matrix == nullptr) continue;
+    cameras += fmt::format(", {}", camera.matrix);
+    keywords += fmt::format(", {}=None, {}=None", camera.distortion, camera.lens);
+  }
+  return fmt::format("def {}({}{}{}{}, **options)", signature.name, arrays, cameras,
+                     keywords.empty() ? "" : ", *", keywords);
+}
 
-  module.def(
-      "find_absolute_pose",
-      [](nb::handle world, nb::handle pixels, nb::handle k, nb::handle distortion,
-         nb::handle quality, nb::handle size, const nb::kwargs& keywords) {
-        const Array known("world", world, 3);
-        const Array seen("pixels", pixels, 2);
-        const Camera camera = to_camera("K", k, distortion);
-        const HintArguments given(quality, nb::none(), size);
-        const auto options = to_options<RansacOptions>(keywords);
-        return released([&] {
-          return find_absolute_pose(known.points<3>(), seen.points<2>(), camera, given.hints(),
-                                    options);
-        });
-      },
-      "world"_a.none(), "pixels"_a.none(), "K"_a.none(), nb::kw_only(), "distortion"_a = nb::none(),
-      "quality"_a = nb::none(), "size"_a = nb::none(), "options"_a,
-      "The pose x_camera = R x_world + t, from known 3D points and the pixels that show them.");
+/// Adds the names that it binds to `exported`.
+template <class Options, class Model, class Type>
+void bind_entry(nb::module_& module, const catalogue::Entry<Options, Model, Type>& entry,
+                nb::list& exported) {
+  if (!nb::hasattr(module, entry.result.name)) {
+    bind_result<Model>(module, entry.result);
+    exported.append(entry.result.name);
+  }
+  const auto run = [&entry](const nb::args& positional, const nb::kwargs& keywords) {
+    const CallArguments arguments(entry.signature, positional, keywords);
+    const auto options = to_options<Options>(keywords);
+    return released([&] { return entry.run(arguments.call(), options); });
+  };
+  module.def(entry.signature.name, run, nb::sig(python_signature(entry.signature).c_str()),
+             entry.signature.doc);
+  exported.append(entry.signature.name);
+}
 
+void bind_triangulate(nb::module_& module) {
   module.def(
       "triangulate",
       [](nb::handle a, nb::handle b, nb::handle k_a, nb::handle k_b, nb::handle rotation,
-         nb::handle translation, nb::handle distortion_a, nb::handle distortion_b) {
+         nb::handle translation, nb::handle distortion_a, nb::handle distortion_b,
+         nb::handle lens_a, nb::handle lens_b) {
         const Array from("a", a, 2);
         const Array to("b", b, 2);
-        const Camera camera_a = to_camera("K_a", k_a, distortion_a);
-        const Camera camera_b = to_camera("K_b", k_b, distortion_b);
+        const Camera camera_a = to_camera("K_a", k_a, distortion_a, lens_a);
+        const Camera camera_b = to_camera("K_b", k_b, distortion_b, lens_b);
         const Array r("rotation", rotation, 3);
         const Array t("translation", translation, 1);
         if (r.values().size() != 9 || t.values().size() != 3) {
@@ -168,7 +177,7 @@ void bind_poses(nb::module_& module) {
       },
       "a"_a.none(), "b"_a.none(), "K_a"_a.none(), "K_b"_a.none(), "rotation"_a.none(),
       "translation"_a.none(), nb::kw_only(), "distortion_a"_a = nb::none(),
-      "distortion_b"_a = nb::none(),
+      "distortion_b"_a = nb::none(), "lens_a"_a = nb::none(), "lens_b"_a = nb::none(),
       "The 3D point of each match in camera a's frame; NaN where it would lie behind a camera.");
 }
 
@@ -176,16 +185,10 @@ void bind_poses(nb::module_& module) {
 
 void bind_estimators(nb::module_& module) {
   bind_results(module);
-  bind_matrix_finder(
-      module, "find_homography", &find_homography,
-      "The homography that maps points a to points b. Residuals are distances in b.");
-  bind_matrix_finder(module, "find_affine", &find_affine,
-                     "The affine map from points a to points b, as a 3x3 matrix.");
-  bind_matrix_finder(module, "find_similarity", &find_similarity,
-                     "The rotation, scale and shift from points a to points b, as a 3x3 matrix.");
-  bind_matrix_finder(module, "find_fundamental", &find_fundamental,
-                     "The fundamental matrix F with b'Fa = 0. Residuals are Sampson distances.");
-  bind_poses(module);
+  nb::list exported;
+  catalogue::for_each([&](const auto& entry) { bind_entry(module, entry, exported); });
+  module.attr("__all__") = exported;
+  bind_triangulate(module);
   module.def(
       "find_homography_as_opencv",
       [](nb::handle a, nb::handle b, std::optional<int> method, std::optional<double> threshold,

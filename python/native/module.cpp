@@ -4,7 +4,6 @@ namespace tiepoint::python {
 
 void bind_estimators(nanobind::module_& module);
 void bind_batch(nanobind::module_& module);
-void bind_fits(nanobind::module_& module);
 void bind_two_view(nanobind::module_& module);
 void bind_clouds(nanobind::module_& module);
 void bind_stitch(nanobind::module_& module);
@@ -16,7 +15,6 @@ NB_MODULE(_native, module) {
   module.attr("__version__") = TIEPOINT_VERSION;
   bind_estimators(module);
   bind_batch(module);
-  bind_fits(module);
   bind_two_view(module);
   bind_clouds(module);
   bind_stitch(module);

@@ -112,5 +112,13 @@ def test_many_pairs_equal_a_loop_and_survive_bad_ones():
     assert "has 5" in results[0].error
     for result, pair in zip(results[3:], pairs, strict=True):
         np.testing.assert_array_equal(result.matrix, tiepoint.find_homography(*pair, seed=4).matrix)
+    (line,) = tiepoint.find_many(tiepoint.fit_hyperplane, [np.c_[0:9, 0:9]])
+    np.testing.assert_allclose(np.abs(line.normal), 0.5**0.5)
+
+    def find_homography(a, b):
+        return None
+
+    with pytest.raises(ValueError, match="Tiepoint's own"):
+        tiepoint.find_many(find_homography, pairs)
     (pose,) = tiepoint.find_many(tiepoint.find_relative_pose, [views()[1:]], K_a=K, K_b=K)
     np.testing.assert_allclose(pose.translation, T, atol=1e-6)

@@ -6,10 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Unpack
 
+__all__ = [
+    "AbsolutePoseEstimate",
+    "HyperplaneEstimate",
+    "MatrixEstimate",
+    "RegressionEstimate",
+    "RelativePoseEstimate",
+    "RigidEstimate",
+    "find_absolute_pose",
+    "find_affine",
+    "find_fundamental",
+    "find_homography",
+    "find_relative_pose",
+    "find_rigid",
+    "find_similarity",
+    "fit_hyperplane",
+    "fit_regression",
+]
 __version__: str
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Status: TypeAlias = Literal["ok", "too_few_points", "degenerate", "no_consensus"]
+_Lens: TypeAlias = Literal["rectilinear", "fisheye", "division"]
 
 @type_check_only
 class RansacOptions(TypedDict, total=False):
@@ -76,6 +94,8 @@ def find_relative_pose(
     *,
     distortion_a: ArrayLike | None = None,
     distortion_b: ArrayLike | None = None,
+    lens_a: _Lens | None = None,
+    lens_b: _Lens | None = None,
     **options: Unpack[MatchOptions],
 ) -> RelativePoseEstimate: ...
 def find_absolute_pose(
@@ -84,6 +104,7 @@ def find_absolute_pose(
     K: ArrayLike,
     *,
     distortion: ArrayLike | None = None,
+    lens: _Lens | None = None,
     quality: ArrayLike | None = None,
     size: Sequence[float] | None = None,
     **options: Unpack[RansacOptions],
@@ -98,6 +119,8 @@ def triangulate(
     *,
     distortion_a: ArrayLike | None = None,
     distortion_b: ArrayLike | None = None,
+    lens_a: _Lens | None = None,
+    lens_b: _Lens | None = None,
 ) -> _Floats: ...
 def find_homography_as_opencv(
     a: ArrayLike,
@@ -108,7 +131,9 @@ def find_homography_as_opencv(
     confidence: float | None,
     /,
 ) -> MatrixEstimate: ...
-def find_many(name: str, pairs: list[dict[str, Any] | None], threads: int, /) -> list[Any]: ...
+def find_many(
+    find: object, calls: list[tuple[tuple[object, ...], dict[str, Any]]], threads: int, /
+) -> list[Any]: ...
 def required_trials(inlier_ratio: float, sample_size: int, confidence: float = ...) -> float: ...
 def chi_squared_gate(sigma: float, dimensions: int, alpha: float = ...) -> float: ...
 

@@ -21,14 +21,12 @@ class Refusal:
         return False
 
 
-def _arguments(pair: object) -> dict[str, Any] | None:
+def _call(pair: object, shared: dict[str, Any]) -> tuple[tuple[object, ...], dict[str, Any]]:
     if isinstance(pair, _native.Matches):
-        return {name: getattr(pair, name) for name in ("a", "b", "quality", "size_a", "size_b")}
+        pair = {name: getattr(pair, name) for name in ("a", "b", "quality", "size_a", "size_b")}
     if isinstance(pair, Mapping):
-        return dict(pair)
-    if isinstance(pair, Sequence) and len(pair) in (2, 4):
-        return dict(zip(("a", "b", "K_a", "K_b"), pair, strict=False))
-    return None
+        return (), shared | dict(pair)
+    return (tuple(pair) if isinstance(pair, Sequence) else (pair,)), dict(shared)
 
 
 def find_many(
@@ -36,10 +34,10 @@ def find_many(
 ) -> list[_Result | Refusal]:
     """What `find` gives for each pair, in order, computed on `threads` threads (0 for all cores).
 
-    `find` is find_homography, find_affine, find_similarity, find_fundamental or find_relative_pose.
-    A pair is (a, b), (a, b, K_a, K_b), a Matches, or a dict of the call's arguments. `shared`
-    arguments go to every pair. A pair that would raise gives a Refusal, and the rest go on.
+    `find` is one of Tiepoint's estimators, such as find_homography or fit_hyperplane. A pair is a
+    tuple of the call's positional arguments, such as (a, b) or (a, b, K_a, K_b), a dict of its
+    keywords, a Matches, or its only array. `shared` arguments go to every pair. A pair that would
+    raise gives a Refusal, and the rest go on.
     """
-    calls = [None if given is None else shared | given for given in map(_arguments, pairs)]
-    results = _native.find_many(getattr(find, "__name__", repr(find)), calls, threads)
+    results = _native.find_many(find, [_call(pair, shared) for pair in pairs], threads)
     return [Refusal(result) if isinstance(result, str) else result for result in results]

@@ -1,53 +1,16 @@
-// What every estimator of pairs promises, whatever its model.
+#include "estimate/contract.h"
 
-#include <gmock/gmock.h>
 #include <hwy/targets.h>
-
-#include <functional>
-#include <numeric>
-
-#include "support/views.h"
-#include "tiepoint/estimate/absolute_pose.h"
-#include "tiepoint/estimate/fundamental.h"
-#include "tiepoint/estimate/homography.h"
-#include "tiepoint/estimate/relative_pose.h"
-#include "tiepoint/estimate/rigid.h"
 
 namespace tiepoint::testing {
 namespace {
 
-using Rows = Points<Eigen::Dynamic>;
+using Vector = Eigen::VectorXd;
 
-struct Pairs {
-  Rows a;
-  Rows b;
-};
+constexpr Camera kOther{700, 760, 300, 250};
 
-/// The evidence, and the model's residual written out again in plain doubles.
-struct Answer : Evidence {
-  std::function<double(const Eigen::VectorXd& a, const Eigen::VectorXd& b)> residual = {};
-};
-
-struct Kind {
-  std::string name;
-  int sample_size;
-  /// The highest share of outliers that the sweep goes to.
-  double most_outliers;
-  /// Exact pairs, in units where the data span about 640.
-  std::function<Pairs(std::uint64_t seed, int rows)> generate;
-  std::function<Answer(const Pairs&, const Hints&, const RansacOptions&)> estimate;
-};
-
-void PrintTo(const Kind& kind, std::ostream* out) { *out << kind.name; }
-
-template <class Model, class Residual>
-Answer answer(const Estimate<Model>& estimate, Residual residual) {
-  EXPECT_EQ(estimate.ok(), estimate.model.has_value());
-  if (!estimate.model) return {estimate};
-  return {estimate, [=](const auto& a, const auto& b) { return residual(*estimate.model, a, b); }};
-}
-
-double transfer(const Eigen::Matrix3d& h, const Eigen::Vector2d& a, const Eigen::Vector2d& b) {
+double transfer_error(const Eigen::Matrix3d& h, const Eigen::Vector2d& a,
+                      const Eigen::Vector2d& b) {
   return ((h * a.homogeneous()).hnormalized() - b).norm();
 }
 
@@ -58,110 +21,96 @@ double sampson(const Eigen::Matrix3d& f, const Eigen::Vector2d& a, const Eigen::
          std::sqrt(in_a.head<2>().squaredNorm() + in_b.head<2>().squaredNorm());
 }
 
-Kind plane_map(const char* name, int sample_size, decltype(&find_homography) find,
-               const Eigen::Matrix3d& truth) {
-  return {name, sample_size, 0.85,
-          [=](std::uint64_t seed, int rows) {
-            Generator random(seed);
-            const Points<2> a = random_pixels(random, rows);
-            return Pairs{a, mapped(truth, a)};
-          },
-          [=](const Pairs& p, const Hints& hints, const RansacOptions& options) {
-            return answer(find(p.a, p.b, hints, options), transfer);
-          }};
+template <class Entry>
+Kind plane_map(const Entry& entry, int sample_size, const Eigen::Matrix3d& truth) {
+  const auto generate = [=](std::uint64_t seed, int rows) {
+    Generator random(seed);
+    const Points<2> a = random_pixels(random, rows);
+    return Pairs{a, mapped(truth, a)};
+  };
+  return kind_of(entry, "", sample_size, 0.85, generate, transfer_error);
+}
+
+Pairs two_views(std::uint64_t seed, int rows) {
+  const Views views(seed, {.inliers = rows, .camera_b = kOther});
+  return {views.a, views.b};
+}
+
+Pairs known_points(std::uint64_t seed, int rows) {
+  const Views views(seed, {.inliers = rows, .camera_b = kOther});
+  return {100 * views.world, views.b};
+}
+
+Pairs moved_points(std::uint64_t seed, int rows) {
+  Generator random(seed);
+  const Points<3> a = random.box(rows, 3, 0, 640);
+  return {a, moved(a, random.motion())};
+}
+
+Pairs responses(std::uint64_t seed, int rows) {
+  const Points<2> x = Generator(seed).box(rows, 2, 0, 640);
+  return {x, (x * Eigen::Vector2d(0.5, -0.3)).array() + 250};
+}
+
+Pairs plane_points(std::uint64_t seed, int rows) {
+  const auto [x, y] = responses(seed, rows);
+  Pairs pairs{Points<3>(rows, 3), Points<Eigen::Dynamic>(rows, 0)};
+  pairs.a << x, y;
+  return pairs;
 }
 
 std::vector<Kind> kinds() {
-  const Camera other{700, 760, 300, 250};
-  const auto two_views = [=](std::uint64_t seed, int rows) {
-    const Views views(seed, {.inliers = rows, .camera_b = other});
-    return Pairs{views.a, views.b};
-  };
-  return {
-      plane_map("homography", 4, find_homography,
-                Eigen::Matrix3d{{0.9, 0.05, 40}, {-0.04, 1.05, 10}, {2e-4, -1e-4, 1}}),
-      plane_map("affine", 3, find_affine,
-                Eigen::Matrix3d{{0.9, 0.2, 40}, {-0.1, 1.1, 10}, {0, 0, 1}}),
-      plane_map("similarity", 2, find_similarity,
-                Eigen::Matrix3d{{0.8, -0.5, 40}, {0.5, 0.8, 10}, {0, 0, 1}}),
-      {"fundamental", 7, 0.55, two_views,
-       [](const Pairs& p, const Hints& hints, const RansacOptions& options) {
-         return answer(find_fundamental(p.a, p.b, hints, options), sampson);
-       }},
-      {"relative_pose", 5, 0.65, two_views,
-       [=](const Pairs& p, const Hints& hints, const RansacOptions& options) {
-         return answer(
-             find_relative_pose(p.a, p.b, kCamera, other, hints, options),
-             [=](const RelativePose& pose, const auto& a, const auto& b) {
-               const Eigen::Matrix3d e = -pose.rotation.colwise().cross(pose.translation.value());
-               return sampson(other.matrix().inverse().transpose() * e * kCamera.matrix().inverse(),
-                              a, b);
-             });
-       }},
-      {"absolute_pose", 3, 0.85,
-       [=](std::uint64_t seed, int rows) {
-         const Views views(seed, {.inliers = rows, .camera_b = other});
-         return Pairs{100 * views.world, views.b};
-       },
-       [=](const Pairs& p, const Hints& hints, const RansacOptions& options) {
-         return answer(find_absolute_pose(p.a, p.b, other, hints, options),
-                       [=](const Rigid& pose, const Eigen::Vector3d& a, const Eigen::Vector2d& b) {
-                         return (*other.project(pose * a) - b).norm();
-                       });
-       }},
-      {"rigid", 3, 0.85,
-       [](std::uint64_t seed, int rows) {
-         Generator random(seed);
-         const Points<3> a = random.box(rows, 3, 0, 640);
-         return Pairs{a, moved(a, random.motion())};
-       },
-       [](const Pairs& p, const Hints&, const RansacOptions& options) {
-         return answer(
-             find_rigid(p.a, p.b, {options}),
-             [](const Motion& motion, const Eigen::Vector3d& a, const Eigen::Vector3d& b) {
-               return (motion.rotation * a + motion.translation - b).norm();
-             });
-       }}};
+  using namespace catalogue;
+  const Call cameras{.cameras = {kCamera, kOther}};
+  return {plane_map(kHomography, 4,
+                    Eigen::Matrix3d{{0.9, 0.05, 40}, {-0.04, 1.05, 10}, {2e-4, -1e-4, 1}}),
+          plane_map(kAffine, 3, Eigen::Matrix3d{{0.9, 0.2, 40}, {-0.1, 1.1, 10}, {0, 0, 1}}),
+          plane_map(kSimilarity, 2, Eigen::Matrix3d{{0.8, -0.5, 40}, {0.5, 0.8, 10}, {0, 0, 1}}),
+          kind_of(kFundamental, "", 7, 0.55, two_views, sampson),
+          kind_of(
+              kRelativePose, "", 5, 0.65, two_views,
+              [](const RelativePose& pose, const Vector& a, const Vector& b) {
+                const Eigen::Matrix3d e = -pose.rotation.colwise().cross(pose.translation.value());
+                return sampson(
+                    kOther.matrix().inverse().transpose() * e * kCamera.matrix().inverse(), a, b);
+              },
+              cameras),
+          kind_of(
+              kAbsolutePose, "", 3, 0.85, known_points,
+              [](const Rigid& pose, const Vector& a, const Vector& b) {
+                return (*kOther.project(pose * a) - b).norm();
+              },
+              cameras),
+          kind_of(kRigid, "", 3, 0.85, moved_points,
+                  [](const Motion& motion, const Vector& a, const Vector& b) {
+                    return (motion.rotation * a + motion.translation - b).norm();
+                  }),
+          kind_of(kHyperplane, "", 3, 0.85, plane_points,
+                  [](const Hyperplane& plane, const Vector& point, const Vector& /*none*/) {
+                    return std::abs(plane.normal.dot(point) + plane.offset);
+                  }),
+          kind_of(kRegression, "", 3, 0.85, responses,
+                  [](const Regression& fit, const Vector& x, const Vector& y) {
+                    return std::abs(fit.coefficients.dot(x) + fit.intercept - y[0]);
+                  })};
 }
 
-class Contract : public ::testing::TestWithParam<Kind> {
- protected:
-  /// Makes `exact`, and from it `pairs`: noisy in b, with all rows past `inliers` mismatched.
-  void make(std::uint64_t seed, int inliers, int outliers, double noise) {
-    pairs = exact = GetParam().generate(seed, inliers + outliers);
-    pairs.b.bottomRows(outliers) = GetParam().generate(seed + 1000, outliers).b;
-    if (outliers > 1) pairs.b.bottomRows(outliers).colwise().reverseInPlace();
-    pairs.b += Generator(seed + 2000).blob(inliers + outliers, pairs.b.cols(), noise);
-  }
+INSTANTIATE_TEST_SUITE_P(Models, Contract, ::testing::ValuesIn(kinds()),
+                         ::testing::PrintToStringParamName());
 
-  Answer estimate(const RansacOptions& options = {}, const Hints& hints = {}) const {
-    return GetParam().estimate(pairs, hints, options);
+TEST(Catalogue, EveryEstimatorIsUnderContract) {
+  const ::testing::UnitTest& all = *::testing::UnitTest::GetInstance();
+  std::vector<std::string> tests;
+  for (int i = 0; i < all.total_test_suite_count(); ++i) {
+    const ::testing::TestSuite& suite = *all.GetTestSuite(i);
+    for (int j = 0; j < suite.total_test_count(); ++j)
+      tests.emplace_back(suite.GetTestInfo(j)->name());
   }
-
-  /// The mean residual of the exact pairs.
-  double error(const Answer& found) const {
-    if (!found.ok()) return INFINITY;
-    double sum = 0;
-    for (int row = 0; row < exact.a.rows(); ++row) {
-      sum += found.residual(exact.a.row(row), exact.b.row(row));
-    }
-    return sum / static_cast<double>(exact.a.rows());
-  }
-
-  void expect_consistent(const Answer& found) const {
-    ASSERT_TRUE(found.ok());
-    for (int row = 0; row < pairs.a.rows(); ++row) {
-      ASSERT_EQ(found.inliers[row], found.residuals[row] <= found.threshold) << row;
-      if (!std::isfinite(found.residuals[row])) continue;  // Skipped, or behind a camera.
-      const double plain = found.residual(pairs.a.row(row), pairs.b.row(row));
-      ASSERT_NEAR(found.residuals[row], plain, 1e-7 * (1 + plain)) << row;
-    }
-    EXPECT_EQ(found.inlier_count, std::accumulate(found.inliers.begin(), found.inliers.end(), 0));
-  }
-
-  Pairs exact;
-  Pairs pairs;
-};
+  catalogue::for_each([&](const auto& entry) {
+    EXPECT_THAT(tests, ::testing::Contains(::testing::StartsWith(std::string("NamesMisuse/") +
+                                                                 entry.signature.name)));
+  });
+}
 
 TEST_P(Contract, RecoversExactDataExactly) {
   for (int seed = 0; seed < 20; ++seed) {
@@ -215,7 +164,24 @@ TEST_P(Contract, EveryScoreFindsTheModel) {
   }
 }
 
+/// Under a wide threshold many samples have all the inliers, and only a graded score prefers the
+/// one that fits them closely.
+TEST_P(Contract, GradedScoresPickCloserSamplesThanTheCount) {
+  std::array<double, 4> sums = {};
+  for (int seed = 0; seed < 12; ++seed) {
+    make(seed, 100, 10, 0.5);
+    for (int score = 0; score < 4; ++score) {
+      sums[score] += error(estimate({.threshold = 8,
+                                     .min_trials = 200,
+                                     .score = static_cast<Score>(score),
+                                     .refine = false}));
+    }
+  }
+  for (int score = 1; score < 4; ++score) EXPECT_LT(sums[score], 0.8 * sums[0]) << score;
+}
+
 TEST_P(Contract, SurvivesQualityThatMisleads) {
+  if (!GetParam().takes_quality) GTEST_SKIP();
   make(4, 150, 150, 0.3);
   std::vector<double> reversed(300);
   std::iota(reversed.begin(), reversed.end(), 0.0);
@@ -227,10 +193,10 @@ TEST_P(Contract, SurvivesQualityThatMisleads) {
 TEST_P(Contract, SkipsRowsThatAreNotFiniteAndIgnoresWildOnes) {
   make(5, 100, 20, 0.3);
   pairs.a(0, 0) = NAN;
-  pairs.b(7, 1) = INFINITY;
+  pairs.measured().rightCols(1)(7, 0) = INFINITY;
   pairs.a(9, 1) = 1e30;
   const Answer found = estimate();
-  EXPECT_EQ(found.skipped, 2);
+  EXPECT_EQ(found.skipped, GetParam().lens_ends ? 3 : 2);
   EXPECT_TRUE(std::isnan(found.residuals[0]) && std::isnan(found.residuals[7]));
   EXPECT_LT(error(found), 0.3);
 }
@@ -252,8 +218,9 @@ TEST_P(Contract, RefusesTooFewOrRepeatedPoints) {
     EXPECT_EQ(estimate().status, Status::too_few_points);
   }
   make(6, 50, 0, 0);
-  pairs.b.rowwise() = pairs.b.row(0).eval();
-  EXPECT_FALSE(estimate({.max_trials = 500}).ok());
+  pairs.measured().rowwise() = pairs.measured().row(0).eval();
+  // A constant is a fine answer for a regression.
+  EXPECT_EQ(estimate({.max_trials = 500}).ok(), pairs.b.cols() == 1);
   pairs.a.rowwise() = pairs.a.row(0).eval();
   EXPECT_FALSE(estimate({.max_trials = 500}).ok());
 }
@@ -263,6 +230,22 @@ TEST_P(Contract, ReportsAnExhaustedBudget) {
   const Answer found = estimate({.max_trials = 21});
   EXPECT_TRUE(found.budget_exhausted);
   EXPECT_EQ(found.trials, 21);
+}
+
+TEST_P(Contract, AllSearchesShareOneBudget) {
+  for (const int inliers : {0, 150}) {
+    make(7, inliers, 300 - inliers, 0.3);
+    for (const bool refine : {true, false}) {
+      const int trials = estimate({.min_trials = 100, .max_trials = 100, .refine = refine}).trials;
+      EXPECT_LE(trials, 100);
+      EXPECT_GE(trials, refine ? 100 : 50);
+    }
+  }
+}
+
+TEST_P(Contract, MeetsAThresholdFinerThanFloats) {
+  make(10, 60, 20, 0);
+  EXPECT_EQ(estimate({.threshold = 1e-3}).inlier_count, 60);
 }
 
 TEST_P(Contract, RepeatsItselfAndScalesToManyRows) {
@@ -276,13 +259,11 @@ TEST_P(Contract, NamesMisuse) {
   make(9, 30, 0, 0);
   EXPECT_THAT([&] { estimate({.threshold = -1}); }, ::testing::ThrowsMessage<std::invalid_argument>(
                                                         ::testing::HasSubstr("threshold is -1")));
+  if (pairs.b.cols() == 0) return;
   pairs.b.conservativeResize(17, Eigen::NoChange);
   EXPECT_THAT([&] { estimate(); },
               ::testing::ThrowsMessage<std::invalid_argument>(::testing::HasSubstr("17")));
 }
-
-INSTANTIATE_TEST_SUITE_P(Models, Contract, ::testing::ValuesIn(kinds()),
-                         ::testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace tiepoint::testing

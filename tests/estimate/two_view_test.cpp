@@ -119,6 +119,19 @@ TEST(Homography, DoesNotSettleForPartOfAModelWhereQualityIsNoHelp) {
   }
 }
 
+TEST(Homography, KeepsTheBestOfVeryManyMatches) {
+  constexpr int kRows = 100'000;
+  Generator random(4);
+  const Points<2> a = random_pixels(random, kRows);
+  Points<2> b = random_pixels(random, kRows);
+  std::vector<double> quality(kRows);
+  for (int row = 0; row < kRows; ++row) {
+    quality[row] = random.uniform() + (row % 1000 == 0);
+    if (quality[row] > 1) b.row(row) = mapped(kMap, a.row(row)) + random.blob(1, 2, 0.3);
+  }
+  EXPECT_LT(worst_gap(find_homography(a, b, {quality}), a, mapped(kMap, a)), 1);
+}
+
 TEST(Fundamental, SevenExactMatchesGiveDoublePrecision) {
   int solved = 0;
   for (int seed = 0; seed < 100; ++seed) {

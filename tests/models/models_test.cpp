@@ -1,176 +1,170 @@
-#include <ceres/jet.h>
+// What every model owes the engine, on every Highway target.
+
+#include "tiepoint/models/models.h"
+
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
 #include "support/views.h"
-#include "tiepoint/models/epipolar-inl.h"
-#include "tiepoint/models/matrices.h"
-#include "tiepoint/models/reprojection-inl.h"
-#include "tiepoint/models/reprojection.h"
-#include "tiepoint/models/transfer-inl.h"
+#include "tiepoint/geometry/sightings.h"
+#include "tiepoint/models/hyperplane.h"
+#include "tiepoint/ransac/residuals.h"
 #include "tiepoint/ransac/sampler.h"
+#include "tiepoint/refine/least_squares.h"
+#include "tiepoint/refine/parameters.h"
+#include "tiepoint/robust/rows.h"
 
 namespace tiepoint::testing {
 namespace {
 
-namespace plain = tiepoint::HWY_NAMESPACE;
+constexpr int kRows = 100;
 
-/// Each model as a struct, and as the dispatched problem with the same settings.
-struct HomographyCase {
-  plain::Homography model{{{1e-3, 1e-3, 1.1}}};
-  Views::Setup scene{.near = 5, .far = 5};
-  auto problem(const Dataset& data) const {
-    return transfer_problem(TransferModel::homography, data, model.setup);
-  }
-};
-struct AffineCase {
-  plain::Affine model{{{1e-3, 1e-3}}};
-  Views::Setup scene{.near = 5, .far = 5, .motion = {turn(0, 0, 20), {1, 0, 1}}};
-  auto problem(const Dataset& data) const {
-    return transfer_problem(TransferModel::affine, data, model.setup);
-  }
-};
-struct SimilarityCase {
-  plain::Similarity model{{{1e-3, 1e-3}}};
-  Views::Setup scene = AffineCase().scene;
-  auto problem(const Dataset& data) const {
-    return transfer_problem(TransferModel::similarity, data, model.setup);
-  }
-};
-struct RotationCase {
-  plain::Rotation model{{{1e-3, 1e-3, 0.9}}};
-  Views::Setup scene{.motion = {turn(3, 9, 20), {0, 0, 0}}};
-  auto problem(const Dataset& data) const {
-    return transfer_problem(TransferModel::rotation, data, model.setup);
-  }
-};
-struct FundamentalCase {
-  plain::Fundamental model{};
-  Views::Setup scene;
-  auto problem(const Dataset& data) const { return fundamental_problem(data); }
-};
-struct EssentialCase {
-  plain::Essential model{{{4, 1, 1, 0.25}}, 1e-3};
-  Views::Setup scene;
-  auto problem(const Dataset& data) const {
-    return essential_problem(data, {{2, 1, 1, 0.5}, 1e-3});
-  }
-};
-struct ReprojectionCase {
-  plain::Reprojection model{1.2};
-  Views::Setup scene;
-  auto problem(const Dataset& data) const { return reprojection_problem(data, 1.2); }
+/// A model, and rows that one such model fits exactly.
+struct Case {
+  std::string name;
+  ProblemFactory model;
+  Points<Eigen::Dynamic> a;
+  Points<Eigen::Dynamic> b;
 };
 
-template <class Case>
-class Models : public ::testing::Test {
+void PrintTo(const Case& given, std::ostream* out) { *out << given.name; }
+
+std::vector<Case> cases() {
+  const auto seen = [](const char* name, ProblemFactory model, const Views::Setup& scene) {
+    const Views views(1, scene);
+    const bool wide = is_wide(scene.camera_a);
+    return Case{name, std::move(model), sightings(scene.camera_a, views.a, wide),
+                sightings(scene.camera_b, views.b, wide)};
+  };
+  const auto from_world = [](Case given, const Views::Setup& scene) {
+    given.a = Views(1, scene).world;
+    return given;
+  };
+  const TransferSetup transfer{{1e-3, 1e-3}, 1.1};
+  const EssentialSetup essential{{2, 1, 1, 0.5}, 1e-3};
+  const Views::Setup deep;
+  const Views::Setup flat{.near = 5, .far = 5};
+  const Views::Setup facing{.near = 5, .far = 5, .motion = {turn(0, 0, 20), {1, 0, 1}}};
+  const Views::Setup turning{.motion = {turn(3, 9, 20), {0, 0, 0}}};
+  const auto fisheye = [](Views::Setup scene) {
+    scene.camera_a = scene.camera_b = kFisheye;
+    return scene;
+  };
+  const RowMajor3 wall =
+      deep.motion.rotation + deep.motion.translation * Eigen::RowVector3d(0, 0, 0.05);
+  const Points<3> points = Generator(1).box(kRows, 3);
+  Points<3> on_plane = points;
+  on_plane.col(2) = points.col(0) - 0.5 * points.col(1);
+  const auto hyperplane = [](const Dataset& data) {
+    return std::make_unique<HyperplaneProblem>(data, HyperplaneProblem::Setup());
+  };
+  return {seen("homography", homography_model(transfer), flat),
+          seen("affine", affine_model(transfer), facing),
+          seen("similarity", similarity_model(transfer), facing),
+          seen("rotation", rotation_model(transfer), turning),
+          seen("fundamental", fundamental_model(), deep),
+          seen("plane_and_parallax", fundamental_model({wall.data(), wall.data() + 9}), deep),
+          seen("essential", essential_model(essential), deep),
+          from_world(seen("pnp", pnp_model(1.2), deep), deep),
+          seen("wide_homography", homography_model(transfer), fisheye(turning)),
+          seen("wide_rotation", rotation_model(transfer), fisheye(turning)),
+          seen("wide_essential", essential_model(essential), fisheye(deep)),
+          from_world(seen("wide_pnp", pnp_model(1.2), fisheye(deep)), fisheye(deep)),
+          {"rigid", rigid_model({false, 0.01}), points, moved(points, deep.motion)},
+          {"scaled_rigid", rigid_model({true, 0.01}), points, 1.5 * moved(points, deep.motion)},
+          {"hyperplane", hyperplane, on_plane, {}}};
+}
+
+class Models : public ::testing::TestWithParam<Case> {
  protected:
-  using M = decltype(Case::model);
-  static constexpr int kColumns = M::kColumnsA + M::kColumnsB;
-
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 
-  template <class T>
-  std::array<T, kColumns> row(int index) const {
-    std::array<T, kColumns> values;
-    for (int column = 0; column < kColumns; ++column) values[column] = T(data.exact(index, column));
-    return values;
-  }
-
-  double distance(ParametersView model, int index) const {
-    const auto residual = given.model.residual(model.data(), row<double>(index));
-    return std::sqrt(plain::dot(residual, residual));
+  static Side side_of(const Points<Eigen::Dynamic>& rows) {
+    Side side = side_of_rays(rows);
+    side.wide = rows.cols() == 4;
+    return side;
   }
 
   /// Of the models from a batch, those that fit every row.
-  std::vector<Parameters> true_models(const Problem& problem, Sampler& sampler) const {
-    std::vector<double> models;
-    problem.solve(sampler.draw(data.size()), models);
-    std::vector<Parameters> found;
-    for (auto first = models.begin(); first != models.end(); first += M::kParameters) {
-      const Parameters model(first, first + M::kParameters);
-      double worst = 0;
-      for (int index = 0; index < data.size(); ++index) {
-        worst = std::max(worst, distance(model, index));
-      }
-      if (worst < 1e-3) found.push_back(model);
-    }
-    return found;
+  std::vector<Parameters> true_models(const Problem& solver) {
+    std::vector<Parameters> models = solver.models_of(sampler.draw(kRows));
+    std::erase_if(models, [&](const Parameters& model) {
+      return !(std::ranges::max(distances(solver, model)) < 1e-3);
+    });
+    return models;
+  }
+
+  static std::vector<double> distances(const Problem& measurer, ParametersView model) {
+    std::vector<double> all = measurer.measure(model, Extent::input, 1);
+    for (double& distance : all) distance = std::abs(distance);
+    return all;
   }
 
   /// A model near the truth, so that residuals are neither zero nor huge.
   Parameters nudged_model() {
-    Parameters model = true_models(*given.problem(data), sampler).at(0);
+    Parameters model = true_models(*problem).at(0);
+    Generator random(1);
     for (double& value : model) value += random.noise(0.003);
     return model;
   }
 
-  Case given;
-  Generator random{1};
-  Views views{1, given.scene};
-  Points<2> rays_a = detail::on_image_plane(kCamera, views.a);
-  Points<2> rays_b = detail::on_image_plane(kCamera, views.b);
-  Dataset data{M::kColumnsA == 3 ? Side{views.world.data(), 3} : Side{rays_a.data(), 2, {0, 0}},
-               {rays_b.data(), 2, {0, 0}},
-               100};
-  Sampler sampler{data, M::kSampleSize, 1};
+  Dataset data{side_of(GetParam().a), side_of(GetParam().b), kRows};
+  std::unique_ptr<Problem> problem = GetParam().model(data);
+  Sampler sampler{data, problem->shape().sample_size, 1};
 };
 
-using Cases = ::testing::Types<HomographyCase, AffineCase, SimilarityCase, RotationCase,
-                               FundamentalCase, EssentialCase, ReprojectionCase>;
-TYPED_TEST_SUITE(Models, Cases, );
-
-TYPED_TEST(Models, JacobianEqualsAutomaticDifferentiation) {
-  constexpr int kParameters = TestFixture::M::kParameters;
-  using Jet = ceres::Jet<double, kParameters>;
-  const Parameters model = this->nudged_model();
-  std::array<Jet, kParameters> jets;
-  for (int i = 0; i < kParameters; ++i) jets[i] = Jet(model[i], i);
-  for (int index = 0; index < 20; ++index) {
-    const auto automatic = this->given.model.residual(jets.data(), this->template row<Jet>(index));
-    const auto written =
-        this->given.model.jacobian(model.data(), this->template row<double>(index));
-    for (std::size_t c = 0; c < written.size(); ++c) {
-      for (std::size_t i = 0; i < written[c].size(); ++i) {
-        EXPECT_NEAR(written[c][i], automatic[c].v[i], 1e-10);
-      }
-    }
+TEST_P(Models, JacobianGivesTheSlopeOfTheCost) {
+  const auto* const smooth = dynamic_cast<const LeastSquaresProblem*>(problem.get());
+  if (smooth == nullptr) GTEST_SKIP() << "It is fitted in closed form.";
+  const auto sums_at = [&](ParametersView model) {
+    NormalEquations sums;
+    smooth->linearize(model, {0.02, 1}, {.extent = Extent::input}, false, sums);
+    return sums;
+  };
+  const Parameters model = nudged_model();
+  for (int i = 0; i < smooth->variables(); ++i) {
+    constexpr double kStep = 1e-7;
+    std::array<Parameters, 2> beside = {model, model};
+    beside[0][i] -= kStep;
+    beside[1][i] += kStep;
+    const double slope = (sums_at(beside[1]).cost - sums_at(beside[0]).cost) / (2 * kStep);
+    EXPECT_NEAR(2 * sums_at(model).gradient[i], slope, 1e-7 + 1e-6 * std::abs(slope)) << i;
   }
 }
 
-TYPED_TEST(Models, EveryTargetSolvesNearlyEverySample) {
+TEST_P(Models, EveryTargetSolvesNearlyEverySample) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    const auto problem = this->given.problem(this->data);
+    const auto solver = GetParam().model(data);
     std::size_t solved = 0;
-    for (int batch = 0; batch < 20; ++batch) {
-      solved += this->true_models(*problem, this->sampler).size();
-    }
+    for (int batch = 0; batch < 20; ++batch) solved += true_models(*solver).size();
     EXPECT_GT(solved, 0.93 * 20 * Problem::kBatch) << hwy::TargetName(target);
   }
 }
 
-TYPED_TEST(Models, EveryTargetAgreesWithPlainDoubles) {
-  const Parameters model = this->nudged_model();
-  const int rows = this->data.size();
-  const double threshold = 1.001 * this->distance(model, 0);
+TEST_P(Models, EveryTargetAgreesInFloatsAndInDoubles) {
+  const Parameters model = nudged_model();
+  const std::vector<double> wanted = distances(*problem, model);
+  const double threshold = 1.001 * wanted[0];
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     SCOPED_TRACE(hwy::TargetName(target));
-    const auto problem = this->given.problem(this->data);
-    const Residuals residuals(*problem, model);
-    std::vector<double> measured(rows);
-    problem->measure(model, 1, measured);
-    int within = 0;
-    for (int index = 0; index < rows; ++index) {
-      const double wanted = this->distance(model, index);
-      EXPECT_NEAR(std::sqrt(residuals.squared()[index]), wanted, 1e-6);
-      EXPECT_NEAR(measured[this->data.source()[index]], wanted, 1e-14);
-      within += wanted <= threshold;
+    const auto measurer = GetParam().model(data);
+    const Residuals residuals(*measurer, model);
+    const std::vector<double> measured = distances(*measurer, model);
+    for (int stored = 0; stored < kRows; ++stored) {
+      const int row = data.source()[stored];
+      EXPECT_NEAR(std::sqrt(residuals.squared()[stored]), wanted[row], 1e-6);
+      EXPECT_NEAR(measured[row], wanted[row], 1e-14);
     }
-    EXPECT_EQ(problem->count_within(model, threshold, 0, Dataset::padded(rows)), within);
+    EXPECT_EQ(
+        measurer->count_within(model, threshold, 0, Dataset::padded(kRows)),
+        std::ranges::count_if(wanted, [&](double distance) { return distance <= threshold; }));
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(All, Models, ::testing::ValuesIn(cases()),
+                         ::testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace tiepoint::testing

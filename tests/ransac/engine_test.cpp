@@ -4,11 +4,9 @@
 #include <set>
 
 #include "support/generated.h"
-#include "tiepoint/ransac/judge.h"
-#include "tiepoint/ransac/noise.h"
+#include "tiepoint/ransac/nfa.h"
 #include "tiepoint/ransac/problem.h"
 #include "tiepoint/ransac/sampler.h"
-#include "tiepoint/ransac/significance.h"
 #include "tiepoint/ransac/statistics.h"
 
 namespace tiepoint::testing {
@@ -30,10 +28,25 @@ TEST(Statistics, GateMatchesTheChiSquaredTable) {
 
 TEST(Chance, NeedsMoreVotesWhereChanceGivesMore) {
   EXPECT_EQ((Chance{4, 4, 0.5}.votes_needed()), 4);
-  EXPECT_EQ((Chance{5, 4, 1e-5}.votes_needed()), 5);
-  EXPECT_GT((Chance{5, 4, 1e-2}.votes_needed()), 5);
+  EXPECT_EQ((Chance{5, 4, 1e-5, std::log(5)}.votes_needed()), 5);
+  EXPECT_GT((Chance{5, 4, 1e-2, std::log(5)}.votes_needed()), 5);
   // 1000 rows at 10% give 100 ± 9.5 by chance; the tail is under 1e-9 from 162.
-  EXPECT_NEAR((Chance{1004, 4, 0.1}.votes_needed()), 4 + 162, 1);
+  EXPECT_NEAR((Chance{1004, 4, 0.1, std::log(1e6)}.votes_needed()), 4 + 162, 1);
+}
+
+TEST(Chance, FollowsTheExactBinomialTail) {
+  for (const auto& [n, p] : {std::pair(12, 0.01), {60, 0.2}, {900, 0.003}}) {
+    const Chance chance{n, 0, p};
+    const int needed = chance.votes_needed();
+    EXPECT_LT(chance.significance(needed - 1), kSignificant);
+    double tail = 0;
+    for (int k = needed; k <= n; ++k) {
+      tail += std::exp(std::lgamma(n + 1) - std::lgamma(k + 1) - std::lgamma(n - k + 1) +
+                       k * std::log(p) + (n - k) * std::log1p(-p));
+    }
+    EXPECT_LT(tail, 1e-3);
+    EXPECT_NEAR(chance.significance(needed), -std::log(tail), 0.15) << n;
+  }
 }
 
 TEST(Sampler, DrawsDistinctRowsFromTheBest) {
@@ -50,20 +63,6 @@ TEST(Sampler, DrawsDistinctRowsFromTheBest) {
     }
     EXPECT_EQ(rows.size(), 5U);
     EXPECT_GE(*rows.begin(), 494);
-  }
-}
-
-TEST(Noise, IsFoundFromAboveAndFromBelow) {
-  Generator random(2);
-  std::vector<float> squared(2048);
-  for (int row = 0; row < 2048; ++row) {
-    squared[row] = static_cast<float>(row < 1000 ? random.blob(2, 1, 2).squaredNorm()
-                                                 : random.uniform(0, 500 * 500));
-  }
-  for (const double start : {0.5, 6.0, 30.0}) {
-    const Noise noise = estimate_noise(squared, start, {2, 8, 2048, 1.0 / (500 * 500), 1e-3, 20});
-    EXPECT_NEAR(noise.sigma, 2, 0.12) << start;
-    EXPECT_NEAR(noise.core, 2, 0.25) << start;
   }
 }
 
@@ -105,11 +104,11 @@ TEST(Scores, EveryTargetAgreesWithPlainDoubles) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     for (int score = 0; score < 4; ++score) {
-      const Rating rating =
-          ThresholdJudge(static_cast<Score>(score), 1, 1, 0.01, 10).rate(squared, data);
-      EXPECT_NEAR(rating.merit, wanted[score], 0.03)
+      const Support support =
+          ThresholdScoring(static_cast<Score>(score), 1, 1, 0.01, 10).evaluate(squared, data);
+      EXPECT_NEAR(support.score, wanted[score], 0.03)
           << hwy::TargetName(target) << ", score " << score;
-      EXPECT_EQ(rating.support, wanted[0]);
+      EXPECT_EQ(support.votes, wanted[0]);
     }
   }
   hwy::SetSupportedTargetsForTest(0);

@@ -3,11 +3,13 @@
 #include <Eigen/Geometry>
 
 #include "support/generated.h"
-#include "tiepoint/geometry/sightings.h"
+#include "tiepoint/geometry/camera.h"
 
 namespace tiepoint::testing {
 
 inline constexpr Camera kCamera{800, 800, 320, 240};
+/// It sees 220° across 640 pixels, and 270° across their diagonal.
+inline constexpr Camera kFisheye{155, 156, 320, 240, 0, {0.02, -0.001, 0.0001}, Lens::fisheye};
 
 inline Eigen::Matrix3d turn(double x, double y, double z) {
   const Eigen::Vector3d axis = Eigen::Vector3d(x, y, z) * std::numbers::pi / 180;
@@ -51,11 +53,20 @@ struct Views {
     a = random_pixels(random, setup.inliers + setup.outliers);
     b = random_pixels(random, setup.inliers + setup.outliers);
     for (int row = 0; row < a.rows(); ++row) {
+      const Eigen::Vector3d ray = setup.camera_a.unproject(a.row(row)).value();
+      // Depths are along the axis for a pinhole, and along the ray for a fisheye.
+      const bool pinhole = setup.camera_a.lens == Lens::rectilinear;
       const Eigen::Vector3d point =
-          setup.camera_a.unproject(a.row(row))->hnormalized().homogeneous().eval() *
-          random.uniform(setup.near, setup.far);
+          ray * random.uniform(setup.near, setup.far) / (pinhole ? ray.z() : 1);
       world.row(row) = point;
-      if (row < setup.inliers) b.row(row) = *setup.camera_b.project(setup.motion * point);
+      if (row >= setup.inliers) continue;
+      const Eigen::Vector2d pixel = setup.camera_b.project(setup.motion * point).value();
+      if (setup.camera_b.lens == Lens::rectilinear ||
+          (pixel - Eigen::Vector2d(320, 240)).norm() < 400) {
+        b.row(row) = pixel;
+      } else {
+        a.row(row--) = random_pixels(random, 1);  // It lies outside the fisheye's image.
+      }
     }
     a += random.blob(a.rows(), 2, setup.noise);
     b += random.blob(a.rows(), 2, setup.noise);

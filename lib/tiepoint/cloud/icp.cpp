@@ -6,7 +6,7 @@
 
 #include "tiepoint/core/median.h"
 #include "tiepoint/core/parallel.h"
-#include "tiepoint/models/linear.h"
+#include "tiepoint/geometry/moments.h"
 
 namespace tiepoint {
 namespace {

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "tiepoint/estimate/linear/sample.h"
+#include "tiepoint/robust/sequential.h"
 
 namespace tiepoint {
 
@@ -20,47 +21,43 @@ Planes find_planes(const PointsView<Eigen::Dynamic>& points, int count, const Fi
   }
   Planes found;
   found.labels.resize(points.rows());
-  // The points that are left are the first of `rest`, and `rows` says which they are.
+  Piles piles;
   Matrix rest;
-  std::vector<int> rows;
-  for (int label = 1; label <= count; ++label) {
-    const bool first = label == 1;
-    if (!first && std::ssize(rows) <= 2 * points.cols()) break;
-    Fit<Hyperplane> fit = first ? fit_hyperplane(points, options, facing)
-                                : fit_hyperplane(rest.topRows(std::ssize(rows)), options, facing);
-    if (first) {
-      found.status = fit.status;
-      found.skipped = fit.skipped;
-      found.residuals = std::move(fit.residuals);
-    }
-    if (!fit.ok()) break;
+  detail::peel(
+      static_cast<int>(points.rows()), count, [&](const std::vector<int>& rows) -> detail::Taken {
+        const int label = static_cast<int>(found.planes.size()) + 1;
+        const bool first = label == 1;
+        if (!first && std::ssize(rows) <= 2 * points.cols()) return {};
+        if (!first) rest = points(rows, Eigen::all);
+        Fit<Hyperplane> fit =
+            fit_hyperplane(first ? points : PointsView<Eigen::Dynamic>(rest), options, facing);
+        if (first) {
+          found.status = fit.status;
+          found.skipped = fit.skipped;
+          found.residuals = std::move(fit.residuals);
+        }
+        if (!fit.ok()) return {};
 
-    const std::vector<double>& residuals = first ? found.residuals : fit.residuals;
-    const auto is_left = [&](double residual) { return residual > kFringe * fit.threshold; };
-    // Piles go at once: among the last few points they would no longer stand out as such.
-    Piles piles;
-    if (first && count > 1) {
-      piles = LinearSample({points}, Distance::perpendicular, options.ransac.seed).piles;
-      rows.resize(std::ranges::count_if(residuals, is_left));
-      rest.resize(std::ssize(rows), points.cols());
-    }
-    int left = 0;
-    for (int i = 0; i < std::ssize(residuals); ++i) {
-      const int row = first ? i : rows[i];
-      if (fit.inliers[i] != 0) found.labels[row] = label;
-      if (fit.inliers[i] != 0 || residuals[i] < found.residuals[row]) {
-        found.residuals[row] = residuals[i];
-      }
-      if (label == count || !is_left(residuals[i]) || piles.holds(points.row(row).data())) continue;
-      rows[left] = row;
-      rest.row(left++) = points.row(row);
-    }
-    rows.resize(left);
-    fit.inliers = std::vector<std::uint8_t>();
-    fit.residuals = std::vector<double>();
-    if (!first) fit.probabilities = std::vector<double>();
-    found.planes.push_back(std::move(fit));
-  }
+        // Piles go at once: among the last few points they would no longer stand out as such.
+        if (first && count > 1)
+          piles = LinearSample({points}, Distance::perpendicular, options.ransac.seed).piles;
+        const std::vector<double>& residuals = first ? found.residuals : fit.residuals;
+        detail::Taken taken(label < count ? rows.size() : 0);
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+          const int row = rows[i];
+          if (fit.inliers[i] != 0) found.labels[row] = label;
+          if (fit.inliers[i] != 0 || residuals[i] < found.residuals[row])
+            found.residuals[row] = residuals[i];
+          if (label == count) continue;
+          taken[i] = !(residuals[i] > kFringe * fit.threshold) ||
+                     (first && piles.holds(points.row(row).data()));
+        }
+        fit.inliers = std::vector<std::uint8_t>();
+        fit.residuals = std::vector<double>();
+        if (!first) fit.probabilities = std::vector<double>();
+        found.planes.push_back(std::move(fit));
+        return taken;
+      });
   return found;
 }
 

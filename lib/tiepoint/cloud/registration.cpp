@@ -15,6 +15,7 @@
 #include "tiepoint/estimate/rigid.h"
 #include "tiepoint/features/nearest.h"
 #include "tiepoint/ransac/statistics.h"
+#include "tiepoint/robust/sequential.h"
 
 // All distances below are in voxels, about the origin of each scan's own grid. The constants were
 // set by trial on generated and real scans, and none is derived.
@@ -114,24 +115,32 @@ bool differ(const Rigid& first, const Rigid& second, const Surface& surface) {
 /// The distinct motions that the pairs support, each settled on the coarse surfaces, the best
 /// first. Rooms and machine parts repeat themselves, so the largest consensus need not be the right
 /// one.
-std::vector<Proposal> propose(const Scan& a, const Scan& b, Pairs pairs, std::uint64_t seed) {
+std::vector<Proposal> propose(const Scan& a, const Scan& b, const Pairs& pairs,
+                              std::uint64_t seed) {
+  // A rival has at least this share of the most votes, and takes the pairs within so
+  // many thresholds with it.
   constexpr int kMost = 8;
-  std::vector<Proposal> proposals;
-  const Pairs all = pairs;
+  constexpr double kRivalShare = 0.25;
+  constexpr double kFringe = 2;
   RigidOptions options{{.threshold = kMatchDistance, .max_trials = 300'000, .seed = seed}};
-  for (int round = 0, most_votes = 0; round < kMost; ++round) {
-    const Estimate<Motion> estimate = find_rigid(pairs.a, pairs.b, options);
-    if (!estimate.ok() || 4 * estimate.inlier_count < most_votes) break;
-    most_votes = std::max(most_votes, estimate.inlier_count);
-    const double rival_share = most_votes / 4.0 / static_cast<double>(pairs.a.rows());
+  const auto count = static_cast<int>(pairs.a.rows());
+  std::vector<Proposal> proposals;
+  int most_votes = 0;
+  detail::peel(count, kMost, [&](const std::vector<int>& rows) -> detail::Taken {
+    const auto found = find_rigid(Points<3>(pairs.a(rows, Eigen::all)),
+                                  Points<3>(pairs.b(rows, Eigen::all)), options);
+    if (!found.ok() || found.inlier_count < kRivalShare * most_votes) return {};
+    most_votes = std::max(most_votes, found.inlier_count);
     options.ransac.max_trials = static_cast<int>(std::min<double>(
-        options.ransac.max_trials, required_trials(rival_share, 3, options.ransac.confidence)));
-
-    proposals.emplace_back(a, b, all, Rigid{estimate.model->rotation, estimate.model->translation});
-    for (int i = 0; i < pairs.a.rows(); ++i) {
-      if (estimate.residuals[i] < 2 * kMatchDistance) pairs.a(i, 0) = NAN;
+        options.ransac.max_trials,
+        required_trials(kRivalShare * most_votes / count, 3, options.ransac.confidence)));
+    proposals.emplace_back(a, b, pairs, Rigid{found.model->rotation, found.model->translation});
+    detail::Taken taken;
+    for (const double residual : found.residuals) {
+      taken.push_back(residual < kFringe * kMatchDistance);
     }
-  }
+    return taken;
+  });
   std::ranges::stable_sort(proposals, std::greater(), &Proposal::score);
   return proposals;
 }

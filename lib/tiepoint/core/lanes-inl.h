@@ -109,6 +109,12 @@ HWY_INLINE T select(bool condition, const T& yes, const T& no) {
   return condition ? yes : no;
 }
 
+/// The value where it is positive, and NaN elsewhere.
+template <class T>
+HWY_INLINE T if_positive(const T& value) {
+  return select(value > 0.0, value, T(NAN));
+}
+
 /// `value` where the condition holds and zero elsewhere, even if it is not finite there.
 template <class S>
 HWY_INLINE Lanes<S> only(Mask<S> condition, std::type_identity_t<Lanes<S>> value) {
@@ -175,11 +181,11 @@ HWY_INLINE std::array<T, N> add_scaled(std::array<T, N> a, T factor, const std::
   return a;
 }
 
-/// The product of a row-major 3x3 matrix and (x, y, 1).
+/// The product of a row-major 3x3 matrix and a vector. A last entry of 1 costs nothing.
 template <class T>
-HWY_INLINE Vector3<T> apply(const T* matrix, T x, T y) {
-  return {matrix[0] * x + (matrix[1] * y + matrix[2]), matrix[3] * x + (matrix[4] * y + matrix[5]),
-          matrix[6] * x + (matrix[7] * y + matrix[8])};
+HWY_INLINE Vector3<T> product(const T* m, const Vector3<T>& v) {
+  return {m[0] * v[0] + (m[1] * v[1] + m[2] * v[2]), m[3] * v[0] + (m[4] * v[1] + m[5] * v[2]),
+          m[6] * v[0] + (m[7] * v[1] + m[8] * v[2])};
 }
 
 }  // namespace tiepoint::HWY_NAMESPACE

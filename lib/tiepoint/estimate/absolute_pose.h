@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tiepoint/estimate/estimate.h"
+#include "tiepoint/core/evidence.h"
 #include "tiepoint/geometry/camera.h"
 #include "tiepoint/geometry/points.h"
 #include "tiepoint/geometry/rigid.h"

@@ -1,52 +1,58 @@
 #include "tiepoint/estimate/fundamental.h"
 
-#include "tiepoint/estimate/consensus/dominant_map.h"
-#include "tiepoint/estimate/rows.h"
-#include "tiepoint/models/epipolar.h"
-#include "tiepoint/models/matrices.h"
+#include "tiepoint/models/models.h"
+#include "tiepoint/refine/parameters.h"
+#include "tiepoint/robust/degensac.h"
+#include "tiepoint/robust/rows.h"
+
+// The numbers here are tuned.
 
 namespace tiepoint {
 namespace {
 
-/// Seeks the epipole among the matches off the plane (Chum, Werner and Matas 2005), and returns the
-/// better fit. A narrow lead is judged over all matches, at the threshold `sharp`.
-Finding follow_parallax(const Consensus& consensus, const DominantMap& plane, const Finding& fit,
-                        double sharp) {
-  const Dataset off = consensus.problem().data().subset(plane.rows_off());
+/// Plane and parallax: seeks the epipole among the matches off the plane, and returns the better
+/// fit. A narrow lead is judged over all matches, at the threshold `sharp`.
+Finding follow_parallax(const Pipeline& pipeline, const DominantHomography& plane,
+                        const Finding& fit, double sharp) {
+  constexpr double kWidening = 1.5;  // The plane's own error adds to the noise.
+  constexpr double kClearLead = 1.2;
+  const Dataset off = pipeline.data().subset(plane.rows_off());
   if (off.size() <= 2) return fit;
-  const SearchPlan plan{.confidence = consensus.options().confidence,
-                        .seed = consensus.options().seed,
+  const SearchPlan plan{.confidence = pipeline.options().confidence,
+                        .seed = pipeline.options().seed,
                         .min_trials = 512,
                         .max_trials = 8192,
                         .check_trials = 2048,
                         .fewest_inliers = 3,
-                        .optimize = false};
-  const auto parallax = parallax_problem(off, plane.model());
-  Finding other = fit;
-  other.model = search(*parallax, consensus.judge(1.5 * fit.threshold), plan).best.model;
-  if (other.model.empty()) return fit;
-  other = consensus.settle(std::move(other));
+                        .optimize = LocalOptimization::none};
+  const auto parallax = fundamental_model(plane.model())(off);
+  Parameters model =
+      search(*parallax, pipeline.scoring(kWidening * fit.threshold), plan).best.model;
+  if (model.empty()) return fit;
+  const Finding other = pipeline.refit(std::move(model), fit.threshold);
 
   // These matches decide: over all, a free epipole gains as much from the plane's noise.
-  const auto merit = [&](const Finding& candidate) {
-    return consensus.judge(fit.threshold)
-        .rate(Residuals(*parallax, candidate.model).squared(), off)
-        .merit;
+  const auto score = [&](const Finding& candidate) {
+    const Residuals residuals(*parallax, candidate.model);
+    return pipeline.scoring(fit.threshold).evaluate(residuals.squared(), off).score;
   };
-  const double before = merit(fit);
-  const double after = merit(other);
+  const double before = score(fit);
+  const double after = score(other);
   if (after <= before) return fit;
-  return after > 1.2 * before ? other : consensus.better(fit, other, sharp);
+  return after > kClearLead * before ? other : pipeline.better(fit, other, sharp);
 }
 
-/// A sample that lies mostly on one plane gives a matrix that fits the whole plane and nothing
-/// else.
-Finding recover_from_plane(const Consensus& consensus, Finding fit) {
-  const auto plane = DominantMap::find(TransferModel::homography, consensus, fit);
+/// DEGENSAC: a sample that lies mostly on one plane gives a matrix that fits the whole plane and
+/// nothing else.
+Finding recover_from_plane(const Pipeline& pipeline, Finding fit) {
+  constexpr int kTrials = 256;
+  constexpr double kSharpInScales = 0.8;
+  const auto plane = DominantHomography::find(homography_model({pipeline.background().spots * 0.5}),
+                                              pipeline, fit);
   if (!plane) return fit;
-  const double sharp = 0.8 * consensus.loss(fit).scale;
-  fit = consensus.restart(fit, plane->balanced_rows(), sharp, 256, 0);
-  fit = follow_parallax(consensus, *plane, fit, sharp);
+  const double sharp = kSharpInScales * fit.noise.loss.scale;
+  fit = pipeline.inner_ransac(fit, plane->balanced_rows(), sharp, kTrials);
+  fit = follow_parallax(pipeline, *plane, fit, sharp);
   if (plane->explains(fit)) fit.status = Status::degenerate;
   return fit;
 }
@@ -55,24 +61,28 @@ Finding recover_from_plane(const Consensus& consensus, Finding fit) {
 
 Estimate<Eigen::Matrix3d> find_fundamental(const PointsView<2>& a, const PointsView<2>& b,
                                            const Hints& hints, const RansacOptions& options) {
+  const Plan plan{.threshold = 0.0003,
+                  .min_trials = 64,
+                  .check_trials = 512,
+                  .max_trials = 256'000,
+                  .off_line = 4,
+                  .loose = 0};
+  constexpr double kSpotsToAVote = 0.75;
+  constexpr double kWeightOfWorst = 0.25;
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
   Dataset data({a.data(), 2}, {b.data(), 2}, rows, hints.quality, /*same_scale=*/true);
-  const Frame frame = Frame::of(data, hints, 1 / data.a().scale, 1 / data.b().scale);
-  data.share_votes(0.75 * frame.spots().a, 0.75 * frame.spots().b);
-  data.favour_best(0.25);
+  const Background background =
+      image_background(data, hints, 1 / data.a().scale, 1 / data.b().scale);
+  data.share_votes(background.spots * kSpotsToAVote);
+  data.favour_best(kWeightOfWorst);
 
-  const Recipe recipe{.threshold = 0.0003,
-                      .min_trials = 64,
-                      .check_trials = 512,
-                      .max_trials = 16'000,
-                      .off_line = 4,
-                      .loose = 0};
-  const Consensus consensus(data, fundamental_problem, frame, recipe, options);
-  Finding fit = consensus.find();
-  if (fit.ok()) fit = recover_from_plane(consensus, std::move(fit));
-  if (fit.ok() && consensus.exact_solutions().size() > 1) fit.status = Status::too_few_points;
-  return conclude(consensus, std::move(fit), [&](ParametersView model) -> Eigen::Matrix3d {
-    return (normalizer(data.b()).transpose() * matrix_at(model.data()) * normalizer(data.a()))
+  TrialBudget budget(options);
+  Pipeline pipeline(data, fundamental_model(), background, plan, budget);
+  Finding fit = pipeline.find();
+  if (fit.ok()) fit = recover_from_plane(pipeline, std::move(fit));
+  if (fit.ok() && pipeline.exact_solutions().size() > 1) fit.status = Status::too_few_points;
+  return pipeline.conclude(std::move(fit), [&](ParametersView f) -> Eigen::Matrix3d {
+    return (normalizer(data.b()).transpose() * matrix_at(f.data()) * normalizer(data.a()))
         .normalized();
   });
 }

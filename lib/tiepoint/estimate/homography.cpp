@@ -2,10 +2,10 @@
 
 #include <Eigen/LU>
 
-#include "tiepoint/estimate/consensus/consensus.h"
-#include "tiepoint/estimate/rows.h"
-#include "tiepoint/models/matrices.h"
-#include "tiepoint/models/transfer.h"
+#include "tiepoint/models/models.h"
+#include "tiepoint/refine/parameters.h"
+#include "tiepoint/robust/pipeline.h"
+#include "tiepoint/robust/rows.h"
 
 namespace tiepoint {
 namespace {
@@ -19,44 +19,43 @@ Eigen::Matrix3d in_input_units(const Dataset& data, ParametersView model) {
   return h / (near_zero ? h.norm() : h(2, 2));
 }
 
-Estimate<Eigen::Matrix3d> find_map(TransferModel map, int off_line, const PointsView<2>& a,
-                                   const PointsView<2>& b, const Hints& hints,
-                                   const RansacOptions& options) {
+Estimate<Eigen::Matrix3d> find_map(decltype(&homography_model) model, int off_line,
+                                   const PointsView<2>& a, const PointsView<2>& b,
+                                   const Hints& hints, const RansacOptions& options) {
+  // All tuned.
+  const Plan plan{.threshold = 0.0025,
+                  .check_trials = 128,
+                  .max_trials = 960'000,
+                  .off_line = off_line,
+                  .loose = 0.35};
+  constexpr double kSpotsToAVote = 1.25;
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
   Dataset data({a.data(), 2}, {b.data(), 2}, rows, hints.quality);
-  const Frame frame = Frame::of(data, hints, 1 / data.a().scale, 1 / data.b().scale);
-  const Spots spots = frame.spots();
-  data.share_votes(spots.a * 1.25, spots.b * 1.25);
+  const Background background =
+      image_background(data, hints, 1 / data.a().scale, 1 / data.b().scale);
+  data.share_votes(background.spots * kSpotsToAVote);
 
-  const auto problem = [&](const Dataset& rows) {
-    return transfer_problem(map, rows, {spots.a / 2, spots.b / 2});
-  };
-  const Recipe recipe{.threshold = 0.0025,
-                      .min_trials = 0,
-                      .check_trials = 128,
-                      .max_trials = 60'000,
-                      .off_line = off_line,
-                      .loose = 0.35};
-  const Consensus consensus(data, problem, frame, recipe, options);
-  return conclude(consensus, consensus.find(),
-                  [&](ParametersView model) { return in_input_units(data, model); });
+  TrialBudget budget(options);
+  Pipeline pipeline(data, model({background.spots * 0.5}), background, plan, budget);
+  return pipeline.conclude(pipeline.find(),
+                           [&](ParametersView h) { return in_input_units(data, h); });
 }
 
 }  // namespace
 
 Estimate<Eigen::Matrix3d> find_homography(const PointsView<2>& a, const PointsView<2>& b,
                                           const Hints& hints, const RansacOptions& options) {
-  return find_map(TransferModel::homography, 2, a, b, hints, options);
+  return find_map(homography_model, 2, a, b, hints, options);
 }
 
 Estimate<Eigen::Matrix3d> find_affine(const PointsView<2>& a, const PointsView<2>& b,
                                       const Hints& hints, const RansacOptions& options) {
-  return find_map(TransferModel::affine, 1, a, b, hints, options);
+  return find_map(affine_model, 1, a, b, hints, options);
 }
 
 Estimate<Eigen::Matrix3d> find_similarity(const PointsView<2>& a, const PointsView<2>& b,
                                           const Hints& hints, const RansacOptions& options) {
-  return find_map(TransferModel::similarity, 0, a, b, hints, options);
+  return find_map(similarity_model, 0, a, b, hints, options);
 }
 
 }  // namespace tiepoint

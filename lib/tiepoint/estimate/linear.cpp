@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "tiepoint/core/parallel.h"
-#include "tiepoint/estimate/linear/fitter.h"
+#include "tiepoint/estimate/linear/task.h"
 
 namespace tiepoint {
 namespace {
@@ -50,7 +50,7 @@ Fit<Hyperplane> fit_hyperplane(const PointsView<Eigen::Dynamic>& points, const F
   options.validate();
   check_shape(points, "points", 2);
   if (facing) check_facing(*facing, points.cols());
-  Fit<Flat> fit = fit_flat({{points}, Distance::perpendicular, options, facing});
+  Fit<PointNormal> fit = fit_linear({{points}, Distance::perpendicular, options, facing});
   std::optional<Hyperplane> model;
   if (fit.model) {
     Eigen::VectorXd normal = fit.model->normal;
@@ -68,7 +68,7 @@ Fit<Regression> fit_regression(const PointsView<Eigen::Dynamic>& x, std::span<co
     throw std::invalid_argument(
         fmt::format("x has {} rows and y has {}; give one y for each row", x.rows(), y.size()));
   }
-  Fit<Flat> fit = fit_flat({{x, y.data()}, Distance::vertical, options, std::nullopt});
+  Fit<PointNormal> fit = fit_linear({{x, y.data()}, Distance::vertical, options, std::nullopt});
   std::optional<Regression> model;
   if (fit.model) {
     model = {0 - fit.model->normal.head(x.cols()).array(), fit.model->normal.dot(fit.model->point)};

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "tiepoint/estimate/estimate.h"
+#include "tiepoint/core/evidence.h"
 #include "tiepoint/geometry/points.h"
 #include "tiepoint/ransac/options.h"
 

@@ -3,36 +3,26 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/Geometry>
 
-#include "tiepoint/estimate/consensus/dominant_map.h"
-#include "tiepoint/estimate/rows.h"
 #include "tiepoint/geometry/sightings.h"
-#include "tiepoint/models/epipolar.h"
-#include "tiepoint/models/matrices.h"
+#include "tiepoint/models/models.h"
+#include "tiepoint/refine/parameters.h"
+#include "tiepoint/robust/degensac.h"
+#include "tiepoint/robust/rows.h"
+
+// The numbers here are tuned.
 
 namespace tiepoint {
 namespace {
 
-constexpr Recipe kEssential{.threshold = 0.0004,
-                            .min_trials = 16,
-                            .check_trials = 48,
-                            .max_trials = 4'000,
-                            .off_line = 2,
-                            .loose = 0};
-constexpr Recipe kRotation{.threshold = 0.003,
-                           .min_trials = 0,
-                           .check_trials = 256,
-                           .max_trials = 2'000,
-                           .off_line = 0,
-                           .loose = 0.3};
-
 /// The two poses that a homography between rays allows (Ma, Soatto, Košecká and Sastry
-/// 2004, 5.3.3). `ray` sees the plane from a.
-std::array<Rigid, 2> poses_of_plane(Eigen::Matrix3d h, const Eigen::Vector3d& ray) {
+/// 2004, 5.3.3). The two rays see the plane from a and from b.
+std::array<Rigid, 2> poses_of_plane(Eigen::Matrix3d h, const Eigen::Vector3d& ray,
+                                    const Eigen::Vector3d& ray_b) {
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
   solver.computeDirect(h.transpose() * h);
   const Eigen::Vector3d squares = solver.eigenvalues() / solver.eigenvalues()[1];
   const Eigen::Matrix3d& v = solver.eigenvectors();
-  h /= std::copysign(std::sqrt(solver.eigenvalues()[1]), (h * ray).z());
+  h /= std::copysign(std::sqrt(solver.eigenvalues()[1]), (h * ray).dot(ray_b));
   std::array<Rigid, 2> poses;
   for (int i = 0; i < 2; ++i) {
     const Eigen::Vector3d u = (std::sqrt(1 - squares[0]) * v.col(2) +
@@ -55,35 +45,130 @@ bool differ(const Rigid& first, const Rigid& second) {
          (first.rotation - second.rotation).norm() > kOneDegree;
 }
 
-/// Settles both poses of a plane that most inliers lie on, since a sample from the plane gives
+/// Refits both poses of a plane that most inliers lie on, since a sample from the plane gives
 /// either. Keeps the best in `fit`, and returns those that fit nearly as many matches.
-std::vector<Parameters> weigh_poses_of_plane(const Consensus& consensus, const DominantMap& plane,
-                                             Finding& fit) {
-  const Dataset& data = consensus.problem().data();
-  Eigen::Vector3d ray = Eigen::Vector3d::Zero();
-  for (const int row : Residuals(consensus.problem(), fit.model).rows(fit.threshold)) {
-    ray += Eigen::Vector3d(data.column(0)[row], data.column(1)[row], 1);
+std::vector<Parameters> weigh_poses_of_plane(const Pipeline& moving,
+                                             const DominantHomography& plane, Finding& fit) {
+  constexpr double kNearlyAsMany = 0.9;
+  const Dataset& data = moving.data();
+  Eigen::Vector3d ray_a = Eigen::Vector3d::Zero();
+  Eigen::Vector3d ray_b = Eigen::Vector3d::Zero();
+  for (const int row : Residuals(moving.problem(), fit.model).rows(fit.threshold)) {
+    ray_a += ray_at(data, data.a(), row);
+    ray_b += ray_at(data, data.b(), row);
   }
   std::vector<Parameters> rivals;
-  for (const Rigid& pose : poses_of_plane(matrix_at(plane.model().data()), ray)) {
+  for (const Rigid& pose : poses_of_plane(matrix_at(plane.model().data()), ray_a, ray_b)) {
     if (!pose.translation.allFinite()) continue;
-    Finding other = fit;
-    write_pose(pose, other.model.data());
-    other = consensus.settle(std::move(other));
+    Parameters model = fit.model;
+    write_pose(pose, model.data());
+    const Finding other = moving.refit(std::move(model), fit.threshold);
     rivals.push_back(other.model);
-    fit = consensus.better(fit, other, fit.threshold);
+    fit = moving.better(fit, other, fit.threshold);
   }
-  const double support = consensus.rate(fit.model, fit.threshold).support;
+  const double votes = moving.support(fit.model, fit.threshold).votes;
   std::erase_if(rivals, [&](const Parameters& rival) {
-    return consensus.rate(rival, fit.threshold).support < 0.9 * support;
+    return moving.support(rival, fit.threshold).votes < kNearlyAsMany * votes;
   });
   return rivals;
 }
 
-Estimate<RelativePose> conclude_rotation(const Consensus& turning, Finding fit) {
-  return conclude(turning, std::move(fit), [](ParametersView model) {
-    return RelativePose{matrix_at(model.data()), std::nullopt, Scene::rotation_only};
-  });
+/// The three things that two views of a still scene can show.
+struct SceneModels {
+  ProblemFactory moving;
+  ProblemFactory turning;
+  ProblemFactory plane;
+};
+
+/// Finds a pose, and tells which kind of scene it belongs to.
+class PoseSearch {
+ public:
+  PoseSearch(const Dataset& data, const Background& background, SceneModels models,
+             const RansacOptions& options)
+      : models_(std::move(models)),
+        budget_(options),
+        moving_(data, models_.moving, background,
+                {.threshold = 0.0004,
+                 .min_trials = 16,
+                 .check_trials = 48,
+                 .max_trials = 64'000,
+                 .off_line = 2,
+                 .loose = 0},
+                budget_),
+        turning_(data, models_.turning, background,
+                 {.threshold = 0.003, .check_trials = 256, .max_trials = 32'000, .loose = 0.3},
+                 budget_) {
+    // Samples of two need few trials, but a caller's limit must leave them some.
+    budget_.hold(std::max(0, options.max_trials - options.min_trials) / 8);
+    fit = moving_.find();
+    budget_.hold(0);
+    if (!fit.ok()) {
+      if (fit.status != Status::too_few_points && !budget_.empty()) search_for_turn();
+    } else if (!check_for_turn()) {
+      check_for_plane();
+    }
+  }
+
+  /// The one that `fit` belongs to.
+  const Pipeline& pipeline() const { return scene == Scene::rotation_only ? turning_ : moving_; }
+
+  Finding fit;
+  Scene scene = Scene::general;
+  /// A homography that most inliers obey.
+  std::optional<DominantHomography> plane;
+
+ private:
+  /// Without any parallax, five matches may give no essential matrix at all.
+  void search_for_turn() {
+    constexpr double kMostOfThem = 0.7;
+    // A transfer error has √2 times the noise of a Sampson distance.
+    constexpr double kAsTight = 2.5;
+    const bool exhausted = budget_.exhausted;
+    Finding turn = turning_.find();
+    // Some turn roughly fits any matches along a line, whether or not the camera moved.
+    const bool on_a_line = fit.status == Status::degenerate && !fit.model.empty();
+    if (turn.ok() && turn.noise.inliers > kMostOfThem * fit.noise.inliers &&
+        (!on_a_line || turn.noise.sigma < kAsTight * fit.noise.sigma)) {
+      fit = std::move(turn);
+      scene = Scene::rotation_only;
+      return;
+    }
+    budget_.exhausted = exhausted;
+    // Unrelated rays may all fail the cheirality test, which makes them no degenerate set.
+    if (fit.model.empty() && turn.status == Status::no_consensus) fit.status = turn.status;
+  }
+
+  bool check_for_turn() {
+    const auto turn = DominantHomography::find(models_.turning, moving_, fit);
+    if (!turn || !turn->explains(fit)) return false;
+    fit = turning_.refit(turn->model(), turn->threshold());
+    scene = Scene::rotation_only;
+    return true;
+  }
+
+  void check_for_plane() {
+    constexpr double kSharpInCores = 1.6;
+    constexpr int kTrials = 192;
+    plane = DominantHomography::find(models_.plane, moving_, fit);
+    if (!plane) return;
+    fit =
+        moving_.inner_ransac(fit, plane->balanced_rows(), kSharpInCores * fit.noise.core, kTrials);
+  }
+
+  SceneModels models_;
+  TrialBudget budget_;
+  Pipeline moving_;
+  Pipeline turning_;
+};
+
+/// Weighs the rows for an epipolar model, and returns the angle by which rays may miss each other.
+double prepare_votes(Dataset& data, const Background& background, const RansacOptions& options) {
+  constexpr double kSpotsToAVote = 0.75;
+  constexpr double kWeightOfWorst = 0.4;
+  data.share_votes(background.spots * kSpotsToAVote);
+  data.favour_best(kWeightOfWorst);
+  const double threshold = options.given_threshold(1).value_or(0) / background.unit;
+  return 2 * std::max({background.spots.a, background.spots.b, threshold});
 }
 
 }  // namespace
@@ -92,59 +177,34 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
                                           const Camera& camera_a, const Camera& camera_b,
                                           const Hints& hints, const RansacOptions& options) {
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
-  const Points<2> rays_a = detail::on_image_plane(camera_a, a);
-  const Points<2> rays_b = detail::on_image_plane(camera_b, b);
-  Dataset data({rays_a.data(), 2, {0, 0}}, {rays_b.data(), 2, {0, 0}}, rows, hints.quality);
+  const bool wide = is_wide(camera_a) || is_wide(camera_b);
+  const auto rays_a = sightings(camera_a, a, wide);
+  const auto rays_b = sightings(camera_b, b, wide);
+  Dataset data(side_of_rays(rays_a), side_of_rays(rays_b), rows, hints.quality);
   const double focal = camera_b.fx;
-  const double aspect = camera_b.fy / focal;
-  const Frame frame = Frame::of(data, hints, camera_a.fx, focal);
-  const Spots spots = frame.spots();
-  data.share_votes(0.75 * spots.a, 0.75 * spots.b);
+  const Background background = image_background(data, hints, camera_a.fx, focal);
+  const EssentialSetup essential{{focal / camera_a.fx, focal / camera_a.fy, 1, focal / camera_b.fy},
+                                 prepare_votes(data, background, options)};
+  const TransferSetup transfer{background.spots * 0.5, camera_b.fy / focal};
+  PoseSearch found(
+      data, background,
+      {essential_model(essential), rotation_model(transfer), homography_model(transfer)}, options);
 
-  const double noise = options.threshold.value_or(3 * options.sigma.value_or(0)) / focal;
-  data.favour_best(0.4);
-  const EssentialSetup setup{.pixel = {focal / camera_a.fx, focal / camera_a.fy, 1, 1 / aspect},
-                             .slack = 2 * std::max({spots.a, spots.b, noise})};
-  const auto essential = [&](const Dataset& part) { return essential_problem(part, setup); };
-  const auto rotation = [&](const Dataset& part) {
-    return transfer_problem(TransferModel::rotation, part, {spots.a, spots.b, aspect});
-  };
-  const Consensus moving(data, essential, frame, kEssential, options);
-  const Consensus turning(data, rotation, frame, kRotation, options);
-
-  Finding fit = moving.find();
-  if (!fit.ok() && fit.status != Status::too_few_points) {
-    // Without any parallax, five matches may give no essential matrix at all.
-    Finding turn = turning.find();
-    turn.trials += fit.trials;
-    if (turn.ok() && turn.noise.inliers > 0.7 * fit.noise.inliers) {
-      return conclude_rotation(turning, std::move(turn));
+  const Pipeline& pipeline = found.pipeline();
+  std::vector<Parameters> rivals = pipeline.exact_solutions();
+  if (found.plane) {
+    rivals = weigh_poses_of_plane(pipeline, *found.plane, found.fit);
+    if (found.plane->explains(found.fit)) {
+      found.scene = Scene::planar;
+    } else {
+      rivals.clear();
     }
   }
-
-  Scene scene = Scene::general;
-  std::vector<Parameters> rivals;
-  if (fit.ok()) {
-    if (const auto turn = DominantMap::find(TransferModel::rotation, moving, fit, aspect);
-        turn && turn->explains(fit)) {
-      fit.model = turn->model();
-      fit.threshold = turn->threshold();
-      return conclude_rotation(turning, turning.settle(std::move(fit)));
-    }
-    rivals = moving.exact_solutions();
-    if (const auto plane = DominantMap::find(TransferModel::homography, moving, fit, aspect)) {
-      fit = moving.restart(fit, plane->balanced_rows(), 1.6 * fit.noise.core, 192, 0);
-      rivals = weigh_poses_of_plane(moving, *plane, fit);
-      if (plane->explains(fit)) {
-        scene = Scene::planar;
-      } else {
-        rivals.clear();
-      }
-    }
-  }
-  return conclude(moving, std::move(fit), [&](ParametersView model) {
+  return pipeline.conclude(found.fit, [&](ParametersView model) {
+    if (found.scene == Scene::rotation_only)
+      return RelativePose{matrix_at(model.data()), {}, found.scene};
     const Rigid best = pose_at(model.data());
-    RelativePose pose{best.rotation, best.translation, scene};
+    RelativePose pose{best.rotation, best.translation, found.scene};
     for (const Parameters& rival : rivals) {
       if (differ(pose_at(rival.data()), best)) pose.alternatives.push_back(pose_at(rival.data()));
     }
@@ -155,14 +215,14 @@ Estimate<RelativePose> find_relative_pose(const PointsView<2>& a, const PointsVi
 Points<3> triangulate(const PointsView<2>& a, const PointsView<2>& b, const Camera& camera_a,
                       const Camera& camera_b, const Rigid& b_from_a) {
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), {}, {});
-  const Points<2> rays_a = detail::on_image_plane(camera_a, a);
-  const Points<2> rays_b = detail::on_image_plane(camera_b, b);
+  const auto rays_a = sightings(camera_a, a, /*wide=*/true);
+  const auto rays_b = sightings(camera_b, b, /*wide=*/true);
   const auto [a_from_b, centre_b] = b_from_a.inverse();
   Points<3> points(rows, 3);
   for (int row = 0; row < rows; ++row) {
     // The midpoint of the shortest segment between the two rays.
-    const Eigen::Vector3d p(rays_a(row, 0), rays_a(row, 1), 1);
-    const Eigen::Vector3d q = a_from_b * Eigen::Vector3d(rays_b(row, 0), rays_b(row, 1), 1);
+    const Eigen::Vector3d p = rays_a.row(row).head<3>();
+    const Eigen::Vector3d q = a_from_b * rays_b.row(row).head<3>().transpose();
     const Eigen::Vector3d normal = p.cross(q);
     const double depth_a = centre_b.cross(q).dot(normal) / normal.squaredNorm();
     const double depth_b = centre_b.cross(p).dot(normal) / normal.squaredNorm();

@@ -1,4 +1,4 @@
-// Models under which a match lies on a line.
+// What the models share under which a match lies on a line.
 
 #if defined(TIEPOINT_MODELS_EPIPOLAR_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TIEPOINT_MODELS_EPIPOLAR_INL_H
@@ -7,10 +7,7 @@
 #define TIEPOINT_MODELS_EPIPOLAR_INL_H
 #endif
 
-#include "tiepoint/models/charts.h"
-#include "tiepoint/models/epipolar.h"
-#include "tiepoint/models/five_point-inl.h"
-#include "tiepoint/models/problem-inl.h"
+#include "tiepoint/models/model-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tiepoint::HWY_NAMESPACE {
@@ -36,35 +33,69 @@ HWY_INLINE std::array<T, 9> crossed(const Vector3<T>& t, const std::array<T, 9>&
   return {r[0][0], r[1][0], r[2][0], r[0][1], r[1][1], r[2][1], r[0][2], r[1][2], r[2][2]};
 }
 
+template <class T>
+struct RayPair {
+  Vector3<T> a;
+  Vector3<T> b;
+};
+
+/// A basis of the matrices M with bᵀ M a = 0 for every match of the sample.
+template <class T, std::size_t N>
+HWY_INLINE std::array<std::array<T, 9>, 9 - N> epipolar_null_space(
+    const std::array<RayPair<T>, N>& sample) {
+  std::array<std::array<T, 9>, N> equations;
+  for (std::size_t i = 0; i < N; ++i) {
+#pragma GCC unroll 9
+    for (int j = 0; j < 9; ++j) equations[i][j] = sample[i].b[j / 3] * sample[i].a[j % 3];
+  }
+  triangularize<N>(equations);
+  // Along the axes, everyday motions would have no share in one basis matrix, which the solvers
+  // divide by. These orthogonal rows, and the first two cut short, point nowhere special.
+  constexpr double kMix[4][4] = {{0.61, 0.37, -0.53, 0.46},
+                                 {-0.37, 0.61, -0.46, -0.53},
+                                 {0.53, 0.46, 0.61, -0.37},
+                                 {-0.46, 0.53, 0.37, 0.61}};
+  std::array<std::array<T, 9>, 9 - N> basis;
+#pragma GCC unroll 1
+  for (std::size_t k = 0; k < 9 - N; ++k) {
+    for (std::size_t i = 0; i < 9; ++i) basis[k][i] = i < N ? 0 : kMix[k][i - N];
+#pragma GCC unroll 7
+    for (int step = N - 1; step >= 0; --step) reflect(equations[step], step, basis[k]);
+  }
+  return basis;
+}
+
 /// The signed Sampson distance under the leading 3x3 matrix.
-struct Epipolar {
-  static constexpr int kColumnsA = 2;
-  static constexpr int kColumnsB = 2;
-
+template <class Sight = Pinhole>
+struct Epipolar : TwoViews<Sight> {
+  static constexpr int kVariables = 9;
+  using Views = TwoViews<Sight>;
   template <class T>
-  using Row = std::array<T, 4>;
+  using Row = std::array<T, 2 * Sight::kColumns>;
 
-  /// The squares of `EssentialSetup::pixel`.
-  std::array<double, 4> metric = {1, 1, 1, 1};
+  EssentialSetup setup = {};
 
   template <class T>
   struct Terms {
     T distance;
-    /// The gradient of bᵀ F a with respect to the row, times the metric, and its inverse length.
-    Row<T> slope;
+    /// The gradient of bᵀ F a over both images, times the metric, and its inverse length.
+    std::array<T, 4> slope;
     T inverse_length;
   };
 
   template <class T>
   HWY_INLINE Terms<T> terms(const T* f, const Row<T>& row) const {
-    const auto& [x, y, u, v] = row;
-    const Vector3<T> line = apply(f, x, y);
-    const Row<T> gradient = {f[0] * u + (f[3] * v + f[6]), f[1] * u + (f[4] * v + f[7]), line[0],
-                             line[1]};
-    Row<T> slope;
-    for (int i = 0; i < 4; ++i) slope[i] = gradient[i] * metric[i];
+    const Vector3<T> b = Views::ray_b(row);
+    const std::array transposed = {f[0], f[3], f[6], f[1], f[4], f[7], f[2], f[5], f[8]};
+    const Vector3<T> line = product(f, Views::ray_a(row));
+    const auto in_a = Sight::gradient(product(transposed.data(), b), &row[0]);
+    const auto in_b = Sight::gradient(line, &row[Sight::kColumns]);
+    const std::array gradient = {in_a[0], in_a[1], in_b[0], in_b[1]};
+    std::array<T, 4> slope;
+    for (int i = 0; i < 4; ++i) slope[i] = gradient[i] * (setup.pixel[i] * setup.pixel[i]);
     const T inverse_length = 1.0 / sqrt(dot(gradient, slope));
-    return {(u * line[0] + (v * line[1] + line[2])) * inverse_length, slope, inverse_length};
+    return {(b[0] * line[0] + (b[1] * line[1] + b[2] * line[2])) * inverse_length, slope,
+            inverse_length};
   }
 
   template <class T>
@@ -73,9 +104,10 @@ struct Epipolar {
   }
 
   template <class T>
-  HWY_INLINE std::array<std::array<T, 9>, 1> jacobian(const T* f, const Row<T>& row) const {
+  requires std::same_as<Sight, Pinhole> HWY_INLINE auto jacobian(const T* f,
+                                                                 const Row<T>& row) const {
     const auto [distance, slope, inverse] = terms(f, row);
-    const Row<T> shift = scaled(slope, distance * inverse);
+    const std::array<T, 4> shift = scaled(slope, distance * inverse);
     const Vector3<T> a = {row[0] * inverse, row[1] * inverse, inverse};
     const Vector3<T> moved = {a[0] - shift[0] * inverse, a[1] - shift[1] * inverse, inverse};
     std::array<std::array<T, 9>, 1> result;
@@ -87,135 +119,61 @@ struct Epipolar {
     }
     return result;
   }
+
+  template <class T, std::size_t N>
+  static HWY_INLINE std::array<RayPair<T>, N> rays_of(const std::array<Row<T>, N>& sample) {
+    std::array<RayPair<T>, N> rays;
+    for (std::size_t i = 0; i < N; ++i)
+      rays[i] = {Views::ray_a(sample[i]), Views::ray_b(sample[i])};
+    return rays;
+  }
 };
 
-struct Fundamental : Epipolar {
-  static constexpr int kParameters = 9;
-  static constexpr int kSampleSize = 7;
-  static constexpr int kFreedoms = 7;
-  using Solver = float;
-  using Floats = Lanes<float>;
-
-  HWY_INLINE void solve(const std::array<Row<Floats>, 7>& sample, Solutions<float>& out) const {
-    const auto [p, q] = epipolar_null_space(sample);
-    const auto of_p = cofactors(p);
-    const auto of_q = cofactors(q);
-    RealRoots<float, 3> roots(
-        {dot(of_p, p) * (1.0 / 3), dot(of_p, q), dot(of_q, p), dot(of_q, q) * (1.0 / 3)});
-    Floats root = 0;
-    for (Mask<float> found = roots.next(root); found.any(); found = roots.next(root)) {
-      const auto f = normalized(add_scaled(p, root, q));
-      out.add(found & oriented(f, sample), f);
-    }
-  }
-
-  /// Real points all have their epipolar lines the same way round (Chum, Werner and Matas 2004).
-  static HWY_INLINE Mask<float> oriented(const std::array<Floats, 9>& f,
-                                         const std::array<Row<Floats>, 7>& sample) {
-    const Vector3<Floats> epipole = null_vector(columns_of(f));
-    Floats positive = 0;
-    for (const auto& [x, y, u, v] : sample) {
-      positive += only(dot(cross(epipole, {u, v, 1}), apply(f.data(), x, y)) > 0, 1);
-    }
-    return (positive < 1) | (positive > 6);
-  }
-
-  Chart chart(ParametersView origin) const { return rank_two_chart(origin); }
-};
-
-struct PlaneAndParallax : Epipolar {
-  static constexpr int kParameters = 9;
-  static constexpr int kSampleSize = 2;
-  static constexpr int kFreedoms = 7;
-  using Solver = float;
-  using Floats = Lanes<float>;
-
-  std::array<double, 9> plane;
-
-  /// Each match and its image under the plane span a line through the epipole.
-  HWY_INLINE void solve(const std::array<Row<Floats>, 2>& sample, Solutions<float>& out) const {
-    std::array<Floats, 9> h;
-    for (int i = 0; i < 9; ++i) h[i] = plane[i];
-    std::array<Vector3<Floats>, 2> lines;
-    for (int i = 0; i < 2; ++i) {
-      const auto& [x, y, u, v] = sample[i];
-      lines[i] = cross(apply(h.data(), x, y), {u, v, 1});
-    }
-    out.add(Floats(0) < 1, normalized(crossed(cross(lines[0], lines[1]), h)));
-  }
-
-  Chart chart(ParametersView origin) const { return rank_two_chart(origin); }
-};
-
-struct Essential : Epipolar {
-  static constexpr int kParameters = 21;
-  static constexpr int kSampleSize = 5;
-  static constexpr int kFreedoms = 5;
-  using Solver = double;
-  using Doubles = Lanes<double>;
-
-  double slack = 0;
-
-  /// Positive multiples of a match's depths in a and in b, and whether the angle between its rays
-  /// is wide enough for their signs to mean anything. Far points are never ruled out.
-  template <class T>
-  HWY_INLINE auto depths(const T* rotation, const Vector3<T>& t, const Row<T>& row) const {
-    const Vector3<T> a = apply(rotation, row[0], row[1]);
-    const Vector3<T> b = {row[2], row[3], T(1.0)};
-    const Vector3<T> normal = cross(a, b);
+/// Cheirality: positive multiples of a match's depths in a and in b, and whether the angle between
+/// its rays is wide enough for their signs to mean anything. Far points are never ruled out.
+template <class T>
+struct Depths {
+  HWY_INLINE Depths(const T* rotation, const Vector3<T>& t, const RayPair<T>& rays, double slack) {
+    const Vector3<T> turned = product(rotation, rays.a);
+    const Vector3<T> normal = cross(turned, rays.b);
     const Vector3<T> lever = cross(t, normal);
-    struct Depths {
-      T a;
-      T b;
-      decltype(std::declval<T>() < 0.0) clear;
-    };
-    return Depths{dot(b, lever), dot(a, lever),
-                  dot(normal, normal) > slack * slack * dot(a, b) * dot(a, b)};
+    a = dot(rays.b, lever);
+    b = dot(turned, lever);
+    clear = dot(normal, normal) > slack * slack * dot(turned, rays.b) * dot(turned, rays.b);
   }
 
-  template <class T>
-  HWY_INLINE auto ruled_out(const T* pose, const Row<T>& row) const {
-    const auto depth = depths<T>(pose + 9, {pose[18], pose[19], pose[20]}, row);
-    return depth.clear & ((depth.a < 0.0) | (depth.b < 0.0));
-  }
+  HWY_INLINE auto behind() const { return clear & ((a < 0.0) | (b < 0.0)); }
 
-  /// With |E|² = 2, the two rotations are cof(E) ∓ [t]×E (Horn 1990). Only a pose that has the
-  /// whole sample in front of both cameras is kept.
-  HWY_INLINE void solve(const std::array<Row<Doubles>, 5>& sample, Solutions<double>& out) const {
-    FivePoint solver(sample);
-    std::array<Doubles, 9> e;
-    for (Mask<double> found = solver.next(e); found.any(); found = solver.next(e)) {
-      e = scaled(e, sqrt(2 / dot(e, e)));
-      const Vector3<Doubles> t = normalized(null_vector(columns_of(e)));
-      const auto symmetric = cofactors(e);
-      const auto skew = crossed(t, e);
-#pragma GCC unroll 1
-      for (const double twist : {-1.0, 1.0}) {
-        const auto r = add_scaled(symmetric, Doubles(twist), skew);
-        Doubles lowest = 0;
-        Doubles highest = 0;
-        Doubles sum = 0;
-#pragma GCC unroll 1
-        for (const Row<Doubles>& row : sample) {
-          const auto depth = depths(r.data(), t, row);
-          lowest = min(lowest, only(depth.clear, min(depth.a, depth.b)));
-          highest = max(highest, only(depth.clear, max(depth.a, depth.b)));
-          sum += depth.a;
-        }
-        const Mask<double> valid = found & !((lowest < 0) & (highest > 0));
-        if (!valid.any()) continue;
-        const Doubles sign = select(sum < 0, -1, 1);
-        std::array<Doubles, kParameters> pose;
-        for (int i = 0; i < 9; ++i) pose[i] = e[i] * (sign * -twist);
-        for (int i = 0; i < 9; ++i) pose[9 + i] = r[i];
-        for (int i = 0; i < 3; ++i) pose[18 + i] = t[i] * sign;
-        out.add(valid, pose);
-      }
-    }
-  }
-
-  Chart chart(ParametersView origin) const { return essential_chart(origin); }
+  T a;
+  T b;
+  decltype(std::declval<T>() < 0.0) clear;
 };
+
+/// One of the two rotations of an essential matrix, cof(E) + twist [t]×E at |E|² = 2 (Horn 1990),
+/// as the parameters E, R and t. Clears `valid` unless all the rays meet in front of both cameras.
+template <class T, std::size_t N>
+HWY_INLINE std::array<T, 21> pose_in_front(const std::array<T, 9>& e, const Vector3<T>& t,
+                                           double twist, const std::array<RayPair<T>, N>& sample,
+                                           double slack, Mask<double>& valid) {
+  const auto r = add_scaled(cofactors(e), T(twist), crossed(t, e));
+  T lowest = 0;
+  T highest = 0;
+  T sum = 0;
+#pragma GCC unroll 1
+  for (const RayPair<T>& rays : sample) {
+    const Depths<T> depth(r.data(), t, rays, slack);
+    lowest = min(lowest, only(depth.clear, min(depth.a, depth.b)));
+    highest = max(highest, only(depth.clear, max(depth.a, depth.b)));
+    sum += depth.a;
+  }
+  valid = valid & !((lowest < 0) & (highest > 0));
+  const T sign = select(sum < 0, -1, 1);
+  std::array<T, 21> pose;
+  for (int i = 0; i < 9; ++i) pose[i] = e[i] * (sign * -twist);
+  for (int i = 0; i < 9; ++i) pose[9 + i] = r[i];
+  for (int i = 0; i < 3; ++i) pose[18 + i] = t[i] * sign;
+  return pose;
+}
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

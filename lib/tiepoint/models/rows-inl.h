@@ -48,14 +48,18 @@ struct StoredRows {
   std::array<const float*, kColumns<M>> columns;
 };
 
-/// The caller's arrays, normalised as they are read.
+/// The caller's arrays, normalised as they are read: all their rows, or the stored ones.
 template <class M>
 struct InputRows {
   using Scalar = double;
   using Doubles = Lanes<double>;
 
-  explicit InputRows(const Dataset& data)
+  InputRows(const Dataset& data, Extent extent)
       : count(data.input_rows()), a(data.a().values), b(data.b().values) {
+    if (extent == Extent::stored && data.size() < count) {
+      count = data.size();
+      picked = data.source().data();
+    }
     for (int index = 0; index < kColumns<M>; ++index) {
       const bool first = index < M::kColumnsA;
       centre[index] = first ? data.a().centre[index] : data.b().centre[index - M::kColumnsA];
@@ -77,12 +81,11 @@ struct InputRows {
 
   template <int N>
   HWY_INLINE void load_side(const double* side, int row, Doubles* to) const {
-    static_assert(N <= 3, "a side has at most three columns");
+    static_assert(N <= 4, "a side has at most four columns");
     const double* from = side + std::ptrdiff_t{row} * N;
     double last[N * Doubles::kCount];
-    if (HWY_UNLIKELY(row + Doubles::kCount > count)) {
-      std::ranges::fill(last, std::numeric_limits<double>::quiet_NaN());
-      std::copy_n(from, (count - row) * N, last);
+    if (HWY_UNLIKELY(picked != nullptr || row + Doubles::kCount > count)) {
+      gather(side, N, row, last);
       from = last;
     }
     if constexpr (N == 1) to[0] = Doubles::load(from);
@@ -90,9 +93,22 @@ struct InputRows {
     if constexpr (N == 3) {
       hn::LoadInterleaved3(Doubles::Tag(), from, to[0].raw, to[1].raw, to[2].raw);
     }
+    if constexpr (N == 4) {
+      hn::LoadInterleaved4(Doubles::Tag(), from, to[0].raw, to[1].raw, to[2].raw, to[3].raw);
+    }
+  }
+
+  /// Copies one vector's worth of rows, with NaN past the end.
+  HWY_INLINE void gather(const double* side, std::ptrdiff_t columns, int first, double* to) const {
+    for (int row = first; row < first + Doubles::kCount; ++row) {
+      for (int c = 0; c < columns; ++c) {
+        *to++ = row < count ? side[(picked != nullptr ? picked[row] : row) * columns + c] : NAN;
+      }
+    }
   }
 
   int count;
+  const int* picked = nullptr;
   const double* a;
   const double* b;
   std::array<double, kColumns<M>> centre;

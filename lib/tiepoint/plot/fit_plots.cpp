@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "tiepoint/core/random.h"
-#include "tiepoint/models/linear.h"
+#include "tiepoint/geometry/moments.h"
 #include "tiepoint/plot/figure.h"
 
 namespace tiepoint {

@@ -9,6 +9,8 @@
 #include <numeric>
 #include <utility>
 
+#include "tiepoint/core/random.h"
+
 namespace tiepoint {
 namespace {
 
@@ -37,20 +39,23 @@ double ranked(std::span<const double> values, int rank) {
 /// Centres on the median of a few rows. Distances that are far beyond most are left out of the
 /// scale, and so are repeats of the centre.
 void fit_frame(Side& side, std::span<const int> rows) {
+  // The frame need only be rough: these keep its cost a small part of the quickest fit.
   constexpr int kFew = 11;
+  constexpr std::size_t kRowsForReach = 48;
+  constexpr double kWild = 8;
   side.centre.assign(side.columns, 0);
   side.scale = 1;
   if (rows.empty()) return;
 
   std::array<double, kFew> few;
   std::size_t count = std::min<std::size_t>(rows.size(), kFew);
-  for (int column = 0; column < side.columns; ++column) {
+  for (int column = 0; column < side.axes(); ++column) {
     for (std::size_t i = 0; i < count; ++i) few[i] = side.normalized(rows[i], column);
     side.centre[column] = ranked({few.data(), count}, static_cast<int>(count) / 2);
   }
   const auto distance = [&](int row) {
     double largest = 0;
-    for (int column = 0; column < side.columns; ++column) {
+    for (int column = 0; column < side.axes(); ++column) {
       largest = std::max(largest, std::abs(side.normalized(row, column)));
     }
     return largest;
@@ -63,9 +68,9 @@ void fit_frame(Side& side, std::span<const int> rows) {
   if (count == 0) return;
   const double typical = ranked({few.data(), count}, static_cast<int>(count) * 2 / 3);
   double reach = typical;
-  for (const int row : rows.first(std::min<std::size_t>(rows.size(), 48))) {
+  for (const int row : rows.first(std::min(rows.size(), kRowsForReach))) {
     const double candidate = distance(row);
-    reach = candidate < 8 * typical ? std::max(reach, candidate) : reach;
+    reach = candidate < kWild * typical ? std::max(reach, candidate) : reach;
   }
   if (std::isnormal(1 / reach)) side.scale = 1 / reach;
 }
@@ -123,6 +128,7 @@ Dataset::Dataset(Side a, Side b, int input_rows, std::span<const double> quality
                  int capacity)
     : a_(std::move(a)), b_(std::move(b)), input_rows_(input_rows) {
   pick_rows(capacity);
+  if (!quality.empty() && size() < input_rows_ - skipped_) admit_best(quality);
   normalize(a_, source_);
   normalize(b_, source_);
   if (same_scale) {
@@ -185,6 +191,33 @@ void Dataset::pick_rows(int capacity) {
   }
 }
 
+/// A fair sample of very many rows holds hardly any of the best, which may be the only true ones.
+void Dataset::admit_best(std::span<const double> quality) {
+  const int room = size() / 8;
+  const auto value = [&](int row) { return std::max(-HUGE_VAL, quality[row]); };  // Not NaN.
+  std::vector<int> best = source_;
+  const auto last = best.begin() + std::int64_t{room} * size() / input_rows_;
+  std::ranges::nth_element(best, last, std::greater(), value);
+  const double bar = value(*last);
+
+  best.clear();
+  for (int row = 0; row < input_rows_; ++row) {
+    if (quality[row] > bar && finite(row)) best.push_back(row);
+  }
+  if (std::ssize(best) > 2 * room) {
+    std::ranges::stable_sort(best, std::greater(), value);
+    best.resize(2 * room);
+  }
+  const std::size_t capacity = source_.size();
+  std::erase_if(source_, [&](int row) { return quality[row] > bar; });
+  source_.resize(std::min(source_.size(), capacity - best.size()));
+  Random random(0);
+  for (const int row : best) {
+    source_.push_back(row);
+    std::swap(source_.back(), source_[random.below(size())]);
+  }
+}
+
 void Dataset::allocate() {
   const int columns = a_.columns + b_.columns;
   stride_ = padded(size()) + kPadding;  // Room for loads that start at any row.
@@ -225,14 +258,14 @@ void Dataset::favour_best(double last) {
   for (const int row : ranking_) weight[row] /= std::exchange(divisor, divisor + slope);
 }
 
-void Dataset::share_votes(double spot_a, double spot_b) {
+void Dataset::share_votes(Spots spots) {
   const int count = size();
   // Adding 1.5 × 2²³ to a float leaves it, rounded to a whole number, in the low bits.
   constexpr float kRounder = 0x1.8p23F;
   const int bits = std::max(12, static_cast<int>(std::bit_width(8U * count)));
   std::vector<std::uint32_t> cells(count);
   std::vector<std::uint8_t> crowds(count, 1);
-  for (const auto& [first, spot] : {std::pair(0, spot_a), std::pair(a_.columns, spot_b)}) {
+  for (const auto& [first, spot] : {std::pair(0, spots.a), std::pair(a_.columns, spots.b)}) {
     if (spot == 0) continue;
     const float* x = column(first);
     const float* y = column(first + 1);
@@ -249,8 +282,9 @@ void Dataset::share_votes(double spot_a, double spot_b) {
       return std::max(n, counts[cell]);
     });
   }
-  std::ranges::transform(crowds, writable(a_.columns + b_.columns),
-                         [](std::uint8_t crowd) { return 1.0F / static_cast<float>(crowd); });
+  std::ranges::transform(
+      crowds, std::span(weights(), count), writable(a_.columns + b_.columns),
+      [](std::uint8_t crowd, float weight) { return weight / static_cast<float>(crowd); });
 }
 
 }  // namespace tiepoint

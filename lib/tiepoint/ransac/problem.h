@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <limits>
+#include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -13,16 +13,19 @@ namespace tiepoint {
 using Parameters = std::vector<double>;
 using ParametersView = std::span<const double>;
 
-/// Geman and McClure's loss r² / (1 + r²/scale²), flat beyond `cutoff`. A scale far above the
-/// cutoff makes it least squares on the rows within the cutoff.
+/// Geman and McClure's loss r² / (1 + r²/scale²), flat beyond `cutoff`. An infinite scale
+/// makes it least squares on the rows within the cutoff.
 struct Loss {
-  double scale;
-  double cutoff;
+  double scale = 0;
+  double cutoff = 0;
 };
+
+/// The rows that a call in double precision covers.
+enum class Extent { stored, input };
 
 /// A kind of model bound to a dataset: all that the engine knows of geometry. Each call covers a
 /// batch of samples or a run of rows, so that the work inside is done in vectors. Distances are in
-/// the dataset's normalised units. models/problem-inl.h makes one from a small struct.
+/// the dataset's normalised units. models/model-inl.h makes one from a small struct.
 class Problem {
  public:
   struct Shape {
@@ -32,6 +35,9 @@ class Problem {
     int dimensions;
     /// The degrees of freedom of a model.
     int freedoms;
+
+    /// The rows that a model can be made to pass through, and which so prove nothing.
+    int fitted_rows() const { return (freedoms + dimensions / 2) / dimensions; }
   };
 
   /// Samples are solved this many at a time.
@@ -42,6 +48,10 @@ class Problem {
 
   const Dataset& data() const { return data_; }
   const Shape& shape() const { return shape_; }
+
+  /// The caller's rows, and how many of them are not finite.
+  virtual int input_rows() const { return data_.input_rows(); }
+  virtual int skipped() const { return data_.skipped(); }
 
   /// Appends to `models` the models that fit each of `kBatch` samples; none for a degenerate one.
   /// Member m of sample s is the stored row samples[m * kBatch + s].
@@ -57,48 +67,30 @@ class Problem {
   /// Lowers the loss over the first `rows` stored rows, in at most `steps` steps.
   virtual void refit(Parameters& model, Loss loss, int rows, int steps) const = 0;
 
-  /// The same over every input row, in double precision.
-  virtual void polish(Parameters& model, Loss loss, int steps) const = 0;
+  /// The same in double precision, with every row counting alike.
+  virtual void polish(Parameters& model, Loss loss, Extent extent, int steps) const = 0;
 
-  /// The residual of every input row, times `unit`, in double precision.
-  virtual void measure(ParametersView model, double unit, std::span<double> out) const = 0;
+  /// The residual of each row, times `unit`, in double precision; NaN for a row that is not finite.
+  /// Signs mean nothing.
+  virtual std::vector<double> measure(ParametersView model, Extent extent, double unit) const = 0;
+
+  /// The models that a batch of samples gives, one by one.
+  std::vector<Parameters> models_of(std::span<const int> samples) const {
+    std::vector<double> values;
+    solve(samples, values);
+    std::vector<Parameters> models;
+    for (auto first = values.begin(); first != values.end(); first += shape_.parameters) {
+      models.emplace_back(first, first + shape_.parameters);
+    }
+    return models;
+  }
 
  private:
   const Dataset& data_;
   Shape shape_;
 };
 
-/// The squared residuals of all stored rows under one model, padded with NaN.
-class Residuals {
- public:
-  Residuals(const Problem& problem, ParametersView model) : Residuals(problem) { update(model); }
-  explicit Residuals(const Problem& problem)
-      : problem_(problem), squared_(Dataset::padded(problem.data().size())) {}
-
-  std::span<const float> update(ParametersView model) {
-    problem_.squared_residuals(model, squared_, 0);
-    return squared_;
-  }
-
-  std::span<const float> squared() const { return squared_; }
-
-  /// The stored rows within `threshold`; no more than the first `most` of them.
-  std::vector<int> rows(double threshold, int most = std::numeric_limits<int>::max()) const {
-    const int count = problem_.data().size();
-    const auto limit = static_cast<float>(threshold * threshold);
-    std::vector<int> found(std::min(count, most) + 1);
-    int size = 0;
-    for (int row = 0; row < count && size < most; ++row) {
-      found[size] = row;
-      size += squared_[row] <= limit;
-    }
-    found.resize(size);
-    return found;
-  }
-
- private:
-  const Problem& problem_;
-  std::vector<float> squared_;
-};
+/// Binds one kind of model to any dataset.
+using ProblemFactory = std::function<std::unique_ptr<Problem>(const Dataset&)>;
 
 }  // namespace tiepoint

@@ -16,7 +16,8 @@ Sampler::Sampler(const Dataset& data, int sample_size, std::uint64_t seed)
 int Sampler::next_pool() {
   if (data_.ranking().empty()) return data_.size();
   // A pool of m rows holds about mˢ samples, so larger samples stay longer with each pool.
-  const double pool = 4.0 * sample_size_ * std::pow(++batches_, 2.0 / sample_size_);
+  constexpr double kFirstPoolInSamples = 4;  // Tuned.
+  const double pool = kFirstPoolInSamples * sample_size_ * std::pow(++batches_, 2.0 / sample_size_);
   return static_cast<int>(std::min<double>(pool, data_.size()));
 }
 

@@ -10,6 +10,7 @@
 namespace tiepoint {
 
 /// Draws batches of minimal samples, uniformly or best first as in PROSAC (Chum and Matas 2005).
+/// The dataset must hold a sample.
 class Sampler {
  public:
   Sampler(const Dataset& data, int sample_size, std::uint64_t seed);

@@ -12,14 +12,14 @@ namespace tiepoint {
 namespace {
 
 constexpr int kSize = kMostFreedoms;
-using Matrix = Eigen::Matrix<double, kSize, kSize>;
+using Square = Eigen::Matrix<double, kSize, kSize>;
 using Vector = Eigen::Matrix<double, kSize, 1>;
 
 /// LLᵀ, unrolled, for matrices that may be singular.
 class Cholesky {
  public:
   /// A direction that nothing determines is held still.
-  void compute(const Matrix& matrix) {
+  void compute(const Square& matrix) {
     lower_.setZero();
 #pragma GCC unroll 8
     for (int j = 0; j < kSize; ++j) {
@@ -32,7 +32,7 @@ class Cholesky {
     }
   }
 
-  const Matrix& lower() const { return lower_; }
+  const Square& lower() const { return lower_; }
 
   Vector solve_lower(Vector x) const {
 #pragma GCC unroll 8
@@ -56,7 +56,7 @@ class Cholesky {
   }
 
  private:
-  Matrix lower_;
+  Square lower_;
   Vector inverse_diagonal_;
 };
 
@@ -68,8 +68,15 @@ class SquareRoot {
   using Scalar = double;
   enum { NUM_RESIDUALS = kSize + 1, NUM_PARAMETERS = kSize };
 
-  SquareRoot(const Objective& objective, const Parameters& origin, int steps)
-      : objective_(objective), origin_(origin), model_(origin), sums_left_(steps + 1) {}
+  SquareRoot(const LeastSquaresProblem& problem, const Parameters& origin, Loss loss,
+             SummedRows rows, int steps)
+      : problem_(problem),
+        origin_(origin),
+        manifold_(problem.manifold(origin)),
+        loss_(loss),
+        rows_(rows),
+        model_(origin),
+        sums_left_(steps + 1) {}
 
   /// Ceres asks for the cost at a point and then, nearly always, for the Jacobian there, so the
   /// sums are kept.
@@ -77,7 +84,7 @@ class SquareRoot {
     Step step;
     std::copy_n(at, kSize, step.begin());
     if (step != summed_at_) {
-      objective_.linearize(move(step), --sums_left_ == 0, sums_);
+      problem_.linearize(move(step), loss_, rows_, --sums_left_ == 0, sums_);
       summed_at_ = step;
     }
     Eigen::Map<Eigen::Matrix<double, NUM_RESIDUALS, 1>> r(residuals);
@@ -97,33 +104,33 @@ class SquareRoot {
   }
 
   const Parameters& move(const Step& step) const {
-    if (objective_.chart) {
-      objective_.chart(step, model_.data());
+    if (manifold_) {
+      manifold_(step, model_.data());
     } else {
-      for (int i = 0; i < objective_.freedoms; ++i) model_[i] = origin_[i] + step[i];
+      for (int i = 0; i < problem_.shape().freedoms; ++i) model_[i] = origin_[i] + step[i];
     }
     return model_;
   }
 
- private:
-  std::pair<Matrix, Vector> along_freedoms(const Step& step) const {
-    const int variables = objective_.variables;
-    Matrix hessian = Matrix::Zero();
+  /// The Hessian and the gradient, from the sums at `step`.
+  std::pair<Square, Vector> along_freedoms(const Step& step) const {
+    const int variables = problem_.variables();
+    Square hessian = Square::Zero();
     Vector gradient = Vector::Zero();
-    if (!objective_.chart) {
+    if (!manifold_) {
       for (int i = 0; i < variables; ++i) {
         gradient[i] = sums_.gradient[i];
         for (int j = 0; j < variables; ++j) hessian(j, i) = sums_.hessian[i][j];
       }
       return {hessian, gradient};
     }
-    // The chain rule, with the chart's tangents by differences: it is smooth and of unit size.
+    // The chain rule, with the manifold's tangents by differences: it is smooth and of unit size.
     constexpr double kNudge = 1e-7;
     std::array<double, kMostVariables> here;
     std::copy_n(move(step).begin(), variables, here.begin());
     Eigen::Matrix<double, kSize, kMostVariables> tangents;
     tangents.setZero();
-    for (int freedom = 0; freedom < objective_.freedoms; ++freedom) {
+    for (int freedom = 0; freedom < problem_.shape().freedoms; ++freedom) {
       Step nudged = step;
       nudged[freedom] += kNudge;
       const Parameters& there = move(nudged);
@@ -138,18 +145,22 @@ class SquareRoot {
     return {hessian, gradient};
   }
 
-  const Objective& objective_;
+ private:
+  const LeastSquaresProblem& problem_;
   const Parameters& origin_;
+  Manifold manifold_;
+  Loss loss_;
+  SummedRows rows_;
   mutable Parameters model_;
   mutable int sums_left_;
   mutable Step summed_at_ = {std::nan("")};
   mutable NormalEquations sums_;
 };
 
-}  // namespace
-
-void minimize(const Objective& objective, Parameters& model, int steps, double tolerance) {
-  const SquareRoot function(objective, model, steps);
+/// At most `steps` steps; fewer once a step gains less than `tolerance` of the cost.
+void minimize(const LeastSquaresProblem& problem, Parameters& model, Loss loss, SummedRows rows,
+              int steps, double tolerance) {
+  const SquareRoot function(problem, model, loss, rows, steps);
   Vector at = Vector::Zero();
   Eigen::Matrix<double, kSize + 1, 1> start;
   function(at.data(), start.data(), nullptr);
@@ -160,12 +171,32 @@ void minimize(const Objective& objective, Parameters& model, int steps, double t
   solver.options.gradient_tolerance = 0;
   solver.options.parameter_tolerance = 1e-7;
   solver.options.cost_threshold = 0;
-  solver.options.initial_trust_region_radius = 1e6;
+  solver.options.initial_trust_region_radius = 1e6;  // Starts are close, so nearly Gauss-Newton.
   solver.Solve(function, &at);
 
   Step step;
   std::copy_n(at.data(), kSize, step.begin());
   if (at.allFinite()) model = function.move(step);
+}
+
+}  // namespace
+
+void LeastSquaresProblem::refit(Parameters& model, Loss loss, int rows, int steps) const {
+  constexpr double kTolerance = 2e-4;  // Tuned.
+  minimize(*this, model, loss, {rows}, steps, kTolerance);
+}
+
+void LeastSquaresProblem::polish(Parameters& model, Loss loss, Extent extent, int steps) const {
+  constexpr double kRounding = 1e-14;
+  minimize(*this, model, loss, {.extent = extent}, steps, kRounding);
+}
+
+Eigen::MatrixXd LeastSquaresProblem::information(const Parameters& model, Loss loss) const {
+  const SquareRoot function(*this, model, loss, {.extent = Extent::stored}, 1);
+  const Step none = {};
+  Eigen::Matrix<double, kSize + 1, 1> residuals;
+  function(none.data(), residuals.data(), nullptr);
+  return function.along_freedoms(none).first.topLeftCorner(shape().freedoms, shape().freedoms);
 }
 
 }  // namespace tiepoint

@@ -82,17 +82,21 @@ struct Profile {
 
   /// The smallest gap between values if it recurs, or else their last decimal place.
   void find_step(const std::vector<double>& sorted) {
+    constexpr double kSame = 0.001;  // Relative.
+    constexpr double kFinestDecimal = 1e-6;
     double least = std::numeric_limits<double>::infinity();
     int times = 0;
     for (int i = 1; i < count; ++i) {
       const double gap = sorted[i] - sorted[i - 1];
-      if (gap > 0 && gap < 0.999 * least) least = gap, times = 0;
-      times += gap > 0 && gap < 1.001 * least;
+      if (gap > 0 && gap < (1 - kSame) * least) least = gap, times = 0;
+      times += gap > 0 && gap < (1 + kSame) * least;
     }
     if (times >= 2) step = least;
-    for (double unit = 1; step == 0 && unit <= 1e6; unit *= 10) {
-      const auto whole = [&](double v) { return std::abs(v * unit - std::rint(v * unit)) < 1e-6; };
-      if (std::ranges::all_of(sorted, whole) && least * unit > 0.999) step = 1 / unit;
+    for (double unit = 1; step == 0 && unit * kFinestDecimal <= 1; unit *= 10) {
+      const auto whole = [&](double v) {
+        return std::abs(v * unit - std::rint(v * unit)) < kFinestDecimal;
+      };
+      if (std::ranges::all_of(sorted, whole) && least * unit > 1 - kSame) step = 1 / unit;
     }
   }
 
@@ -113,8 +117,9 @@ struct Profile {
 
 /// The most repeats of a row that are in keeping with those of the others.
 int usual_repeats(const Draw& draw, int row) {
+  constexpr int kTimesTheMean = 4;  // Tuned.
   const auto others = static_cast<int>(draw.repeats.size()) - 1;
-  return others == 0 ? draw.finite : 4 * (draw.finite - draw.repeats[row]) / others;
+  return others == 0 ? draw.finite : kTimesTheMean * (draw.finite - draw.repeats[row]) / others;
 }
 
 Matrix with_repeats(const Draw& draw, int most, Random& random) {
@@ -140,11 +145,14 @@ Piles piles_of(const Draw& draw) {
 /// Takes out the specks of a cloud: boxes that are tiny beside it, yet hold several percent of it.
 /// If they hold most of it, they are what was scanned.
 void remove_specks(Matrix& rows, Piles& piles) {
+  // All tuned. A speck holds so many of the rows looked at, and one in so many besides.
   constexpr int kProbes = 64;
+  constexpr Eigen::Index kRows = 384;
   constexpr double kSize = 1.0 / 32;
+  constexpr int kFewestHeld = 8;
+  constexpr int kOneHeldIn = 30;
   const Eigen::Array<float, Eigen::Dynamic, 3> few =
-      (rows.topRows(std::min<Eigen::Index>(rows.rows(), 384)).rowwise() - rows.row(0))
-          .cast<float>();
+      (rows.topRows(std::min(rows.rows(), kRows)).rowwise() - rows.row(0)).cast<float>();
   const Eigen::Index count = few.rows();
   if (count < kProbes) return;
   Piles specks{Matrix(0, 3), Eigen::VectorXd(3)};
@@ -161,7 +169,7 @@ void remove_specks(Matrix& rows, Piles& piles) {
               (std::abs(few(i, 1) - few(probe, 1)) <= reach[1]) &
               (std::abs(few(i, 2) - few(probe, 2)) <= reach[2]);
     }
-    if (near < 8 + count / 30 || specks.holds(&rows(probe, 0))) continue;
+    if (near < kFewestHeld + count / kOneHeldIn || specks.holds(&rows(probe, 0))) continue;
     specks.centres.conservativeResize(specks.centres.rows() + 1, 3);
     specks.centres.bottomRows<1>() = rows.row(probe);
   }
@@ -179,10 +187,12 @@ void remove_specks(Matrix& rows, Piles& piles) {
   piles = std::move(specks);
 }
 
-/// Moves the rows with a stand-in response to the end, and counts them.
+/// Moves the rows with a stand-in response to the end, and counts them. That is a value which
+/// repeats, in a minority, while three quarters of the others are distinct.
 int move_filled_in_last(Matrix& rows, const Profile& response) {
+  constexpr int kFewestRepeats = 4;  // Tuned.
   const int others = response.count - response.mode_count;
-  if (response.mode_count < 4 || response.mode_count >= others ||
+  if (response.mode_count < kFewestRepeats || response.mode_count >= others ||
       4 * response.levels < 3 * others) {
     return 0;
   }
@@ -206,7 +216,8 @@ Matrix spread_over_steps(Matrix rows, std::span<const Profile> columns, Distance
     const bool wanted = distance == Distance::vertical ? c == rows.cols() - 1
                                                        : column.tied() || (grid && c == finest);
     // In a handful of rows, exact agreement is too rare to be an accident of rounding.
-    if (column.count <= 12 && !column.tied()) continue;
+    constexpr int kHandful = 12;
+    if (column.count <= kHandful && !column.tied()) continue;
     if (!wanted || column.step == 0 || 2 * column.mode_count > column.count) continue;
     for (double& value : rows.col(c)) value += column.step * random.uniform(-0.5, 0.5);
   }
@@ -216,14 +227,17 @@ Matrix spread_over_steps(Matrix rows, std::span<const Profile> columns, Distance
 }  // namespace
 
 LinearSample::LinearSample(const Rows& all, Distance distance, std::uint64_t seed) {
-  constexpr int kMostDrawn = 1 << 21;
+  // Enough rows for a structure with 2% of them, and to fix every column. More are drawn while most
+  // are repeats, up to so many times as many.
   const int wanted = std::max(2048, 24 * all.columns);
+  constexpr int kMostRepeats = 40;
+  constexpr int kMostDrawn = 1 << 21;
   Random random(seed);
   Draw draw;
   for (int strata = wanted;; strata *= 3) {
     complete = strata >= all.count;
     draw = draw_rows(all, std::min(strata, all.count), random);
-    const bool enough = 2 * draw.rows.rows() >= wanted || draw.finite >= 40 * wanted;
+    const bool enough = 2 * draw.rows.rows() >= wanted || draw.finite >= kMostRepeats * wanted;
     if (complete || enough || strata > kMostDrawn) break;
   }
   finite = draw.finite;
@@ -243,7 +257,7 @@ LinearSample::LinearSample(const Rows& all, Distance distance, std::uint64_t see
   if (distance == Distance::vertical) filled_in = move_filled_in_last(rows, columns.back());
   spread_out = spread_over_steps(rows, columns, distance, random);
 
-  constexpr double kFarOut = 5;
+  constexpr double kFarOut = 5;  // In spreads. Tuned.
   centre.resize(all.columns);
   rounding.resize(all.columns);
   weights.assign(size(), 1);
@@ -251,6 +265,7 @@ LinearSample::LinearSample(const Rows& all, Distance distance, std::uint64_t see
     const Profile& column = columns[c];
     const double magnitude = std::abs(column.median) + 2 * column.spread;
     centre[c] = column.median;
+    // Half a unit in the last place of a float, a few of a double, and what sums of squares lose.
     rounding[c] = 1e-12 * column.spread + (column.floats ? 6e-8 : 1e-15) * magnitude;
     for (int i = 0; i < size() && column.spread > 0; ++i) {
       const double gap = std::abs(rows(i, c) - column.median);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tiepoint/models/linear.h"
+#include "tiepoint/geometry/moments.h"
 
 namespace tiepoint {
 

@@ -141,7 +141,7 @@ TEST_P(OnEveryTarget, SiftAgreesWithOpenCv) {
 TEST_P(OnEveryTarget, PatchesAlignToAFractionOfAPixel) {
   const cv::Mat other = warped(scene(), kSlant) * 0.6 + 30;
   AffineMatches rough;
-  const Points<2> corners = find_corners({scene()}, kFrame, 300);
+  const Points<2> corners = find_corners({{scene()}, kFrame}, 300);
   for (const auto corner : corners.rowwise()) {
     rough.push_back(
         match_at([](const Eigen::Vector2d& point) { return mapped(kSlant, point); }, corner, 4));
@@ -150,13 +150,13 @@ TEST_P(OnEveryTarget, PatchesAlignToAFractionOfAPixel) {
   const auto aligned_with = [&](const cv::Mat& picture) {
     auto ties =
         align_patches({{scene()}, kFrame}, {{picture}, kFrame}, rough, LocalAffine::known, 1);
-    std::erase(ties, std::nullopt);
+    std::erase_if(ties, [](const AffineMatch& tie) { return !tie.aligned; });
     return ties;
   };
   const auto ties = aligned_with(other);
   ASSERT_GT(ties.size(), 180);
   double total = 0;
-  for (const auto& tie : ties) total += (mapped(kSlant, tie->a) - tie->b).norm();
+  for (const auto& tie : ties) total += (mapped(kSlant, tie.a) - tie.b).norm();
   EXPECT_LT(total / ties.size(), 0.06);
   EXPECT_LT(aligned_with(texture(scene().size(), 2)).size(), 10);
 }
@@ -177,7 +177,7 @@ TEST(Features, TinyAndBlankPicturesGiveNone) {
     for (const Size size : {Size{1, 1}, Size{2, 900'000}, Size{19, 21}, Size{300, 200}}) {
       const Picture blank{cv::Mat(size.height, size.width, CV_8U, 77)};
       EXPECT_EQ(detect(blank, size, {kind}).count(), 0);
-      EXPECT_EQ(find_corners(blank, size, 100).rows(), 0);
+      EXPECT_EQ(find_corners({blank, size}, 100).rows(), 0);
     }
   }
 }

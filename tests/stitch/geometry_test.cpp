@@ -92,6 +92,8 @@ TEST(Stitch, KeepsACalibrationAsItIs) {
   EXPECT_THROW(stitch(photos, {.motion = CameraMotion::flat, .camera = Calibration{fisheye}}),
                std::invalid_argument);
   EXPECT_THROW(stitch(photos, {.camera = Calibration{barrel, Size{800, 600}}}), FileError);
+  EXPECT_THROW(stitch(photos_of({subject(), halves()[0]}), {.camera = pinhole}),
+               std::invalid_argument);
 }
 
 TEST(Stitch, PutsATallColumnOnALyingCylinder) {
@@ -254,6 +256,13 @@ TEST(Stitch, PrefersANarrowSureOverlapToAWideLookAlike) {
 
   EXPECT_THAT(stitch(photos_of({parts[0], parts[2]})).warnings,
               ::testing::ElementsAre(HasSubstr("photo 1")));
+}
+
+TEST(Stitch, LooksPastARepeatedSignThatOutvotesTheOverlap) {
+  cv::Mat whole = colour_texture({1140, 400});
+  whole({20, 30, 480, 110}).copyTo(whole({640, 90, 480, 110}));
+  const Panorama panorama = stitch(photos_of({whole.colRange(0, 600), whole.colRange(540, 1140)}));
+  EXPECT_EQ(largest_difference(panorama.image(false), whole), 0);
 }
 
 TEST(Stitch, DoubtfulLinksDoNotOutvoteASureOne) {

@@ -21,6 +21,8 @@ struct AffineMatch {
   /// `Features::number` at each end. An end that only patch alignment found has none.
   int feature_a = kNoFeature;
   int feature_b = kNoFeature;
+  /// Whether `align_patches` found that its patches agree.
+  bool aligned = false;
 };
 
 using AffineMatches = std::vector<AffineMatch>;

@@ -2,14 +2,13 @@
 // words: two 16-bit values for a dot product, or 32 bits for a population count.
 #include "tiepoint/features/nearest.h"
 
-#include <fmt/core.h>
 #include <hwy/aligned_allocator.h>
 
 #include <algorithm>
 #include <cstring>
-#include <stdexcept>
 
 #include "tiepoint/core/parallel.h"
+#include "tiepoint/core/require.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tiepoint/features/nearest.cpp"
@@ -233,12 +232,10 @@ std::vector<Nearest> nearest_two(std::span<const std::uint8_t> queries,
                                  std::span<const std::uint8_t> targets, int row_bytes,
                                  Metric metric, int threads) {
   const int longest = metric == Metric::euclidean ? 4096 : 60;
-  if (row_bytes < 1 || row_bytes > longest || queries.size() % row_bytes != 0 ||
-      targets.size() % row_bytes != 0) {
-    throw std::invalid_argument(
-        fmt::format("{} and {} bytes are not whole rows of {} bytes, from 1 to {}", queries.size(),
-                    targets.size(), row_bytes, longest));
-  }
+  detail::require(row_bytes >= 1 && row_bytes <= longest && queries.size() % row_bytes == 0 &&
+                      targets.size() % row_bytes == 0,
+                  "{} and {} bytes are not whole rows of {} bytes, from 1 to {}", queries.size(),
+                  targets.size(), row_bytes, longest);
   if (queries.empty() || targets.empty()) return std::vector<Nearest>(queries.size() / row_bytes);
   return HWY_DYNAMIC_DISPATCH(search_nearest)(queries, targets, row_bytes, metric, threads);
 }

@@ -1,24 +1,16 @@
 #include "tiepoint/features/options.h"
 
-#include <fmt/core.h>
-
-#include <stdexcept>
+#include "tiepoint/core/require.h"
 
 namespace tiepoint {
 
 void FeatureOptions::validate() const {
-  if (max_features < 4 || max_features > 200'000) {
-    throw std::invalid_argument(
-        fmt::format("max_features is {}; give a count from 4 to 200000", max_features));
-  }
-  if (!(detect_megapixels >= 0.01 && detect_megapixels <= 25)) {
-    throw std::invalid_argument(
-        fmt::format("detect_megapixels is {}; give a size from 0.01 to 25", detect_megapixels));
-  }
-  if (!(ratio > 0 && ratio <= 1)) {
-    throw std::invalid_argument(
-        fmt::format("ratio is {}; give a number above 0 and up to 1, such as 0.8", ratio));
-  }
+  detail::require(max_features >= 4 && max_features <= 200'000,
+                  "max_features is {}; give a count from 4 to 200000", max_features);
+  detail::require(detect_megapixels >= 0.01 && detect_megapixels <= 25,
+                  "detect_megapixels is {}; give a size from 0.01 to 25", detect_megapixels);
+  detail::require(ratio > 0 && ratio <= 1,
+                  "ratio is {}; give a number above 0 and up to 1, such as 0.8", ratio);
 }
 
 Settings settings(FeatureOptions& options) {
@@ -33,10 +25,8 @@ Settings settings(FeatureOptions& options) {
 
 void PairOptions::validate() const {
   features.validate();
-  if (!(align_megapixels >= 0.01 && align_megapixels <= 100)) {
-    throw std::invalid_argument(
-        fmt::format("align_megapixels is {}; give a size from 0.01 to 100", align_megapixels));
-  }
+  detail::require(align_megapixels >= 0.01 && align_megapixels <= 100,
+                  "align_megapixels is {}; give a size from 0.01 to 100", align_megapixels);
 }
 
 Settings settings(PairOptions& options) {

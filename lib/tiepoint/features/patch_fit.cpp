@@ -152,8 +152,12 @@ struct Reference {
 template <int kUnknowns>
 std::optional<PatchFit> align(const GreyView& reference_picture, const Patch& wanted,
                               const GreyView& picture, const Patch& start, double tolerance) {
+  // Set by trial: limits on the travel in samples and on one step's stretch, and a ridge that holds
+  // a shape which the texture leaves open.
   constexpr int kMostSteps = 10;
   constexpr double kReach = 4;
+  constexpr double kLargestStretch = 0.7;
+  constexpr double kShapeRidge = 0.02;
   using Square = Eigen::Matrix<double, kUnknowns, kUnknowns>;
   Reference<kUnknowns> reference;
   if (!reference.take(reference_picture, wanted)) return std::nullopt;
@@ -162,7 +166,7 @@ std::optional<PatchFit> align(const GreyView& reference_picture, const Patch& wa
     for (int k = 0; k <= j; ++k) {
       normal(j, k) = normal(k, j) = dot(reference.slopes[j], reference.slopes[k]);
     }
-    normal(j, j) += j < 2 ? 1e-6 : 0.02;  // Holds a shape that the texture leaves open.
+    normal(j, j) += j < 2 ? 1e-6 : kShapeRidge;
   }
   const Square covariance = normal.inverse();
 
@@ -182,7 +186,7 @@ std::optional<PatchFit> align(const GreyView& reference_picture, const Patch& wa
 
     if constexpr (kUnknowns > 2) {
       const Eigen::Matrix2d stretch = Eigen::Matrix2d::Map(change.data() + 2);
-      if (!(stretch.norm() < 0.7)) return std::nullopt;
+      if (!(stretch.norm() < kLargestStretch)) return std::nullopt;
       patch.axes *= (Eigen::Matrix2d::Identity() + stretch).inverse();
     }
     patch.centre -= patch.axes * shift;

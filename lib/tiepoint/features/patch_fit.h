@@ -3,7 +3,7 @@
 #include <Eigen/Core>
 #include <optional>
 
-#include "tiepoint/features/scale_space.h"
+#include "tiepoint/features/sift.h"
 
 namespace tiepoint {
 

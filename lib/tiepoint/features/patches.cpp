@@ -82,15 +82,15 @@ Patch patch_in_b(const AffineMatch& match, double spacing) {
 }
 
 /// The most precise fit among the levels, since blur or noise can spoil the finest.
-std::optional<AffineMatch> align(const Pyramid& a, const Pyramid& b, AffineMatch match,
-                                 LocalAffine affine) {
-  if (!can_align(a, b, match)) return std::nullopt;
+AffineMatch align(const Pyramid& a, const Pyramid& b, AffineMatch match, LocalAffine affine) {
+  match.aligned = false;
+  if (!can_align(a, b, match)) return match;
   const double finest = finest_spacing(a, b, match);
   int level = 0;
   while (level < 5 && kCapture * (1 << level) * finest * scale_of(match.affine) < match.error)
     ++level;
 
-  std::optional<AffineMatch> best;
+  AffineMatch best = match;
   for (; level >= 0; --level) {
     const double spacing = finest * (1 << level);
     const Patch wanted = patch_in_a(match, spacing);
@@ -100,15 +100,16 @@ std::optional<AffineMatch> align(const Pyramid& a, const Pyramid& b, AffineMatch
     const auto fit =
         fit_patch(from.view, from.from_photo(wanted), to.view, to.from_photo(start),
                   affine == LocalAffine::guessed, level == 0 ? kFineTolerance : kCoarseTolerance);
-    if (!fit && best) break;
+    if (!fit && best.aligned) break;
     if (!fit) continue;
     const Patch found = to.to_photo(fit->patch);
     match.b = found.centre;
     match.affine = found.axes / spacing;
     match.error = fit->error * scale_of(found.axes);
     if (fit->correlation >= kLeastCorrelation && fit->error < kLargestError &&
-        (!best || match.error < best->error) && shows(a, wanted) && shows(b, found)) {
+        (!best.aligned || match.error < best.error) && shows(a, wanted) && shows(b, found)) {
       best = match;
+      best.aligned = true;
     }
   }
   return best;
@@ -132,74 +133,50 @@ bool can_align(const Pyramid& a, const Pyramid& b, const AffineMatch& match) {
   return shows(a, patch_in_a(match, spacing)) && shows(b, patch_in_b(match, spacing));
 }
 
-std::vector<std::optional<AffineMatch>> align_patches(const Pyramid& a, const Pyramid& b,
-                                                      const AffineMatches& guesses,
-                                                      LocalAffine affine, int threads) {
+AffineMatches align_patches(const Pyramid& a, const Pyramid& b, AffineMatches guesses,
+                            LocalAffine affine, int threads) {
   constexpr int kBatch = 64;
   const int count = static_cast<int>(guesses.size());
-  std::vector<std::optional<AffineMatch>> matches(count);
   parallel_for((count + kBatch - 1) / kBatch, threads, [&](int batch) {
     for (int i = batch * kBatch; i < std::min(count, (batch + 1) * kBatch); ++i) {
-      matches[i] = align(a, b, guesses[i], affine);
+      guesses[i] = align(a, b, guesses[i], affine);
     }
   });
-  return matches;
+  return guesses;
 }
 
-Vector2d texture_at(const Pyramid& pyramid, const Vector2d& point) {
+double texture_at(const Pyramid& pyramid, const Vector2d& point) {
   constexpr int kReach = 3;
   const int level = pyramid.levels.size() > 1 ? 1 : 0;
   const cv::Mat1b grey = pyramid.levels[level];
   const Eigen::Array2i at = (point.array() / pyramid.step / (1 << level)).round().cast<int>();
-  double xx = 0;
-  double xy = 0;
-  double yy = 0;
+  Matrix2d tensor = Matrix2d::Zero();
   for (int y = std::max(1, at.y() - kReach); y <= std::min(grey.rows - 2, at.y() + kReach); ++y) {
     for (int x = std::max(1, at.x() - kReach); x <= std::min(grey.cols - 2, at.x() + kReach); ++x) {
-      const int across = grey(y, x + 1) - grey(y, x - 1);
-      const int down = grey(y + 1, x) - grey(y - 1, x);
-      xx += across * across;
-      xy += across * down;
-      yy += down * down;
+      const Vector2d slope(grey(y, x + 1) - grey(y, x - 1), grey(y + 1, x) - grey(y - 1, x));
+      tensor += slope * slope.transpose();
     }
   }
-  const double spread = std::hypot((xx - yy) / 2, xy);
-  return {(xx + yy) / 2 - spread, (xx + yy) / 2 + spread};
+  return tensor.trace() / 2 - std::hypot((tensor(0, 0) - tensor(1, 1)) / 2, tensor(0, 1));
 }
 
-Points<2> find_corners(const Picture& grey, Size size, int count) {
-  constexpr int kBorder = 5;
-  cv::Mat pixels = grey.pixels;
-  Array2d step(1.0 * size.width / pixels.cols, 1.0 * size.height / pixels.rows);
-  const Array2d origin = step / 2 - 0.5;
-  for (; pixels.total() > 150.0 * std::max(count, 100); step *= 2) cv::pyrDown(pixels, pixels);
-  cv::Mat texture;
-  cv::cornerMinEigenVal(pixels, texture, 3);
-  if (!grey.mask.empty()) {
-    cv::Mat mask;
-    cv::resize(grey.mask, mask, pixels.size(), 0, 0, cv::INTER_NEAREST);
-    cv::erode(mask, mask, {}, {-1, -1}, kBorder);
-    texture.setTo(0, mask == 0);
+Points<2> find_corners(const Pyramid& pyramid, int count) {
+  // Set by trial: the most pixels searched for each corner, and the weakest beside the strongest.
+  constexpr double kPixelsPerCorner = 150;
+  constexpr double kWeakest = 1e-5;
+  std::size_t level = 0;
+  while (level + 1 < pyramid.levels.size() &&
+         pyramid.levels[level].total() > kPixelsPerCorner * count)
+    ++level;
+  const cv::Mat& pixels = pyramid.levels[level];
+  std::vector<cv::Point2f> found;
+  cv::goodFeaturesToTrack(pixels, found, 0, kWeakest,
+                          0.8 * std::sqrt(1.0 * pixels.total() / count));
+  Points<2> corners(found.size(), 2);
+  for (int i = 0; i < corners.rows(); ++i) {
+    corners.row(i) = (Array2d(found[i].x, found[i].y) * (1 << level) + 0.5) * pyramid.step - 0.5;
   }
-
-  // The best pixel of each cell of a grid.
-  const cv::Rect inside(kBorder, kBorder, pixels.cols - 2 * kBorder, pixels.rows - 2 * kBorder);
-  const int side = cvCeil(std::sqrt(1.0 * pixels.total() / std::max(count, 1)));
-  const double least = 1e-3 * cv::mean(texture)[0];
-  std::vector<double> corners;
-  for (int top = inside.y; top < inside.br().y; top += side) {
-    for (int left = inside.x; left < inside.br().x && std::ssize(corners) < 2 * count;
-         left += side) {
-      double most = 0;
-      cv::Point best;
-      cv::minMaxLoc(texture(cv::Rect(left, top, side, side) & inside), nullptr, &most, nullptr,
-                    &best);
-      if (most <= least) continue;
-      corners.push_back(origin.x() + step.x() * (left + best.x));
-      corners.push_back(origin.y() + step.y() * (top + best.y));
-    }
-  }
-  return Points<2>::Map(corners.data(), std::ssize(corners) / 2, 2);
+  return corners;
 }
 
 }  // namespace tiepoint

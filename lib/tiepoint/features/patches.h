@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "tiepoint/features/match.h"
@@ -30,17 +29,16 @@ bool can_align(const Pyramid& a, const Pyramid& b, const AffineMatch& match);
 enum class LocalAffine { known, guessed };
 
 /// Moves the b end of each guess to where the patch around its a end fits best (pyramidal
-/// Lucas-Kanade). None where the patches do not agree.
-std::vector<std::optional<AffineMatch>> align_patches(const Pyramid& a, const Pyramid& b,
-                                                      const AffineMatches& guesses,
-                                                      LocalAffine affine, int threads);
+/// Lucas-Kanade). Where the patches do not agree, the guess stays as it is, and is not `aligned`.
+AffineMatches align_patches(const Pyramid& a, const Pyramid& b, AffineMatches guesses,
+                            LocalAffine affine, int threads);
 
-/// How much the picture changes around a point, in the directions where it does so least and most:
-/// the eigenvalues of the structure tensor, at half resolution, where jagged lines are smooth.
-Eigen::Vector2d texture_at(const Pyramid& pyramid, const Eigen::Vector2d& point);
+/// How much the picture changes around a point in the direction where it does so least: the smaller
+/// eigenvalue of the structure tensor, at half resolution, where jagged lines are smooth.
+double texture_at(const Pyramid& pyramid, const Eigen::Vector2d& point);
 
-/// Up to `count` well-textured points, spread evenly over a photo of `size`. Send them through a
-/// model and `align_ties`, to get many more matches than descriptors give.
-Points<2> find_corners(const Picture& grey, Size size, int count);
+/// About `count` well-textured points, spread evenly (Shi and Tomasi 1994), masked or not. Send
+/// them through a model and `align_patches`, to get many more matches than descriptors give.
+Points<2> find_corners(const Pyramid& pyramid, int count);
 
 }  // namespace tiepoint

@@ -1,11 +1,10 @@
-#include "tiepoint/features/scale_space.h"
-
-#include <sys/mman.h>
-
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <optional>
+
+#include "tiepoint/core/huge_pages.h"
+#include "tiepoint/features/sift.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tiepoint/features/scale_space.cpp"
@@ -20,6 +19,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Shorts = hn::ScalableTag<std::int16_t>;
 constexpr int kLanes = hn::MaxLanes(Shorts());
 
+// The scales, the base sigma, the camera's blur and the edge ratio are Lowe's (2004).
 constexpr int kScalesPerOctave = 3;
 constexpr int kLayersPerOctave = kScalesPerOctave + 3;
 constexpr float kBaseSigma = 1.6F;
@@ -33,13 +33,12 @@ constexpr int kUnroll = 4;
 
 float sigma_of(float scale) { return kBaseSigma * std::exp2(scale / kScalesPerOctave); }
 
-/// In huge pages where Linux grants them: faulting in small ones takes half as long as the blurs.
 std::int16_t* allocate(std::size_t count) {
   constexpr std::size_t kHugePage = 2 << 20;
   const std::size_t bytes = hwy::RoundUpTo(sizeof(std::int16_t) * (count + 1), kHugePage);
   void* memory = std::aligned_alloc(kHugePage, bytes);
   if (memory == nullptr) throw std::bad_alloc();
-  madvise(memory, bytes, MADV_HUGEPAGE);
+  prefer_huge_pages(memory, bytes);
   return static_cast<std::int16_t*>(memory);
 }
 

@@ -1,5 +1,6 @@
 // Each lane works on a blob of its own. The histograms are built from products alone, with no
-// arctangent and no scattered writes, so every step runs on whole vectors.
+// arctangent and no scattered writes, so every step runs on whole vectors. Bins, cells and caps are
+// Lowe's (2004); the sampling grids were set by trial.
 #include "tiepoint/features/sift.h"
 
 #include <algorithm>
@@ -21,6 +22,7 @@ using Floats = hn::ScalableTag<float>;
 using Ints = hn::RebindToSigned<Floats>;
 using Vector = hn::Vec<Floats>;
 constexpr int kLanes = hn::MaxLanes(Floats());
+constexpr float kSecondPeak = 0.8F;
 constexpr float kTurn = 2 * std::numbers::pi_v<float>;
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
@@ -170,13 +172,13 @@ void turn_to_peaks(Blob blob, const Compass::Histograms& histograms, int lane,
     const float left = histograms[bin == 0 ? kBins - 1 : bin - 1][lane];
     const float height = histograms[bin][lane];
     const float right = histograms[bin == kBins - 1 ? 0 : bin + 1][lane];
-    if (height <= std::max({left, right, second.height, 0.8F * first.height})) continue;
+    if (height <= std::max({left, right, second.height, kSecondPeak * first.height})) continue;
     second = {height, bin + (right - left) / (2 * ((height - left) + (height - right)))};
     if (second.height > first.height) std::swap(first, second);
   }
   for (const Peak& peak : {first, second}) {
     blob.angle = peak.bin * kTurn / kBins;
-    if (peak.height > 0.8F * first.height) turned.push_back(blob);
+    if (peak.height > kSecondPeak * first.height) turned.push_back(blob);
   }
 }
 

@@ -1,11 +1,10 @@
 #include "tiepoint/stitch/alignment.h"
 
-#include <fmt/core.h>
-
 #include <Eigen/LU>
 #include <algorithm>
 #include <filesystem>
-#include <stdexcept>
+
+#include "tiepoint/core/require.h"
 
 namespace tiepoint {
 namespace {
@@ -18,10 +17,8 @@ double squared_half_diagonal(Size size, double focal_length) {
 }
 
 const Placement& checked(const std::vector<Placement>& photos, int photo) {
-  if (photo < 0 || photo >= std::ssize(photos)) {
-    throw std::invalid_argument(
-        fmt::format("photo is {}; give a number from 0 to {}", photo, std::ssize(photos) - 1));
-  }
+  detail::require(photo >= 0 && photo < std::ssize(photos),
+                  "photo is {}; give a number from 0 to {}", photo, std::ssize(photos) - 1);
   return photos[photo];
 }
 
@@ -157,11 +154,9 @@ int Alignment::find(const std::string& name) const {
   const auto same_file_name = [&](const Placement& photo) {
     return std::filesystem::path(photo.name).filename() == std::filesystem::path(name).filename();
   };
-  if (std::ranges::count_if(photos, same_file_name) != 1) {
-    throw std::invalid_argument(
-        fmt::format("{} is not one photo of the alignment; give a name as it has them, such as {}",
-                    name, photos.at(0).name));
-  }
+  detail::require(std::ranges::count_if(photos, same_file_name) == 1,
+                  "{} is not one photo of the alignment; give a name as it has them, such as {}",
+                  name, photos.at(0).name);
   return static_cast<int>(std::ranges::find_if(photos, same_file_name) - photos.begin());
 }
 

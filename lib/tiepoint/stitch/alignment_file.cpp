@@ -7,6 +7,7 @@
 #include <numbers>
 #include <set>
 
+#include "tiepoint/core/require.h"
 #include "tiepoint/stitch/stitch.h"
 
 namespace tiepoint {
@@ -239,15 +240,12 @@ Alignment alignment_from_json(std::string_view text) {
     throw std::invalid_argument(fmt::format("not JSON:{}", message.substr(message.find(']') + 1)));
   }
   const Value root(json, "");
-  if (!root.has("format") || json["format"] != kFormat) {
-    throw std::invalid_argument("not a saved alignment; make one with stitch --save-alignment");
-  }
+  detail::require(root.has("format") && json["format"] == kFormat,
+                  "not a saved alignment; make one with stitch --save-alignment");
   const int version = root["version"].whole(1, 1'000'000);
-  if (version > kVersion) {
-    throw std::invalid_argument(fmt::format(
-        "the alignment has version {}, and this Tiepoint reads up to {}; use a newer one", version,
-        kVersion));
-  }
+  detail::require(version <= kVersion,
+                  "the alignment has version {}, and this Tiepoint reads up to {}; use a newer one",
+                  version, kVersion);
   return read_root(root, version);
 }
 

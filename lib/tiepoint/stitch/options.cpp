@@ -1,9 +1,6 @@
 #include "tiepoint/stitch/options.h"
 
-#include <fmt/core.h>
-
-#include <stdexcept>
-
+#include "tiepoint/core/require.h"
 #include "tiepoint/ransac/options.h"
 
 namespace tiepoint {
@@ -11,28 +8,18 @@ namespace tiepoint {
 void StitchOptions::validate() const {
   matching.validate();
   RansacOptions{.threshold = threshold}.validate();
-  if (!(scale >= 0.001 && scale <= 4)) {
-    throw std::invalid_argument(fmt::format(
-        "scale is {}; give a factor from 0.001 to 4, such as 0.5 for half the width", scale));
-  }
-  if (cache_megabytes < 0) {
-    throw std::invalid_argument(
-        fmt::format("cache_megabytes is {}; give 0 or more", cache_megabytes));
-  }
-  if (motion == CameraMotion::flat && projection != Projection::automatic &&
-      projection != Projection::plane) {
-    throw std::invalid_argument(fmt::format(
-        "projection is {}, but a flat subject can only be shown on a plane", name(projection)));
-  }
   if (camera) camera->camera.validate();
-  if (lens != LensChoice::automatic && fisheye() != (lens == LensChoice::fisheye)) {
-    throw std::invalid_argument(
-        fmt::format("lens is {}, but the camera's is {}; leave lens at auto", name(lens),
-                    name(camera->camera.lens)));
-  }
-  if (fisheye() && motion == CameraMotion::flat) {
-    throw std::invalid_argument("motion is flat, but a fisheye can only be stitched as turning");
-  }
+  detail::require(scale >= 0.001 && scale <= 4,
+                  "scale is {}; give a factor from 0.001 to 4, such as 0.5 for half the width",
+                  scale);
+  detail::require(cache_megabytes >= 0, "cache_megabytes is {}; give 0 or more", cache_megabytes);
+  detail::require(motion != CameraMotion::flat || !round(),
+                  "projection is {}, but a flat subject can only be shown on a plane",
+                  name(projection));
+  detail::require(motion != CameraMotion::flat || !fisheye(),
+                  "motion is flat, but a fisheye can only be stitched as turning");
+  detail::require(lens == LensChoice::automatic || fisheye() == (lens == LensChoice::fisheye),
+                  "lens is {}, but the camera's is not; leave lens at auto", name(lens));
 }
 
 Settings settings(StitchOptions& options) {

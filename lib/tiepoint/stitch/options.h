@@ -47,6 +47,9 @@ struct StitchOptions {
   /// Told the size of an uncropped panorama before any of it is composed. It may throw, to cancel.
   std::function<void(Size)> on_size = {};
 
+  bool round() const {
+    return projection != Projection::automatic && projection != Projection::plane;
+  }
   /// Whether `camera`, or else `lens`, says so.
   bool fisheye() const {
     return camera ? camera->camera.lens == Lens::fisheye : lens == LensChoice::fisheye;

@@ -14,6 +14,8 @@
 namespace tiepoint::stitching {
 namespace {
 
+// Set by trial.
+constexpr int kCorners = 700;
 constexpr double kMostGreyPixels = 2.1e6;
 constexpr double kMostPreviewPixels = 70e3;
 
@@ -115,7 +117,8 @@ std::pair<Source, matching::View> decode_one(const Photo& photo, const PixelForm
   }
   // Sensors of 10 or 12 bits use only the bottom of the range.
   if (format.bits > 8) cv::normalize(grey.pixels, grey.pixels, 0, 255, cv::NORM_MINMAX, CV_8U);
-  return {source, {{grey_size.width * grey_step, grey_size.height * grey_step}, {}, grey}};
+  const Size shown = {grey_size.width * grey_step, grey_size.height * grey_step};
+  return {source, {.size = shown, .grey = grey, .corner_count = kCorners}};
 }
 
 }  // namespace

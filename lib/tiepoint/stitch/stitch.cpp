@@ -1,12 +1,10 @@
 #include "tiepoint/stitch/stitch.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <stdexcept>
 
+#include "tiepoint/core/require.h"
 #include "tiepoint/stitch/compose/collage.h"
 #include "tiepoint/stitch/place/canvas.h"
 #include "tiepoint/stitch/place/place.h"
@@ -18,10 +16,6 @@ using namespace stitching;
 
 LinkGraph connect(std::vector<matching::View> views, std::span<const Photo> photos,
                   const StitchOptions& options, const Progress& progress) {
-  constexpr int kCorners = 700;  // Set by trial.
-  parallel_for(static_cast<int>(views.size()), options.threads, [&](int i) {
-    views[i].corners = find_corners(views[i].grey, views[i].size, kCorners);
-  });
   const PairOptions pairs = {.features = options.matching, .threads = options.threads};
   LinkGraph graph = matching::connect(views, overlap_verifier(photos, options), pairs,
                                       matching::Effort::closer, progress);
@@ -100,22 +94,25 @@ Panorama compose(PanoramaGeometry geometry, std::span<const Photo> photos, Decod
 
 void check(std::span<const Photo> photos, const StitchOptions& options) {
   options.validate();
-  if (photos.size() < 2 || photos.size() > kMostStitchedPhotos) {
-    throw std::invalid_argument(
-        fmt::format("a panorama needs from 2 to {} photos, but {} given", kMostStitchedPhotos,
-                    photos.size() == 1 ? "1 was" : fmt::format("{} were", photos.size())));
+  detail::require(photos.size() >= 2 && photos.size() <= kMostStitchedPhotos,
+                  "a panorama needs from 2 to {} photos, but {} {} given", kMostStitchedPhotos,
+                  photos.size(), photos.size() == 1 ? "was" : "were");
+  for (const Photo& photo : options.camera ? photos : photos.first(0)) {
+    options.camera->at_size(photo.size());  // Throws for another shape, before any work is done.
+    detail::require(
+        options.camera->size || photo.size() == photos[0].size(),
+        "{} and {} differ in size; give a calibration file that states its picture size",
+        photos[0].name(), photo.name());
   }
 }
 
 /// For each photo that an alignment was made from, the one of `photos` that takes its place.
 std::vector<int> pair_up(std::span<const Photo> photos, const Alignment& alignment) {
   const std::size_t count = alignment.photos.size() + alignment.unplaced.size();
-  if (photos.size() != count) {
-    throw std::invalid_argument(
-        fmt::format("the alignment was made from {} photos, but {} were given; give as many, in "
-                    "the same order",
-                    count, photos.size()));
-  }
+  detail::require(
+      photos.size() == count,
+      "the alignment was made from {} photos, but {} were given; give as many, in the same order",
+      count, photos.size());
   std::vector<int> in_order(count);
   std::iota(in_order.begin(), in_order.end(), 0);
   std::map<Path, int> by_name;
@@ -137,13 +134,12 @@ Layout reassign(std::span<const Photo> photos, const Alignment& saved, bool loca
   for (Placement& placement : layout.photos) {
     placement.index = paired.at(placement.index);
     const Photo& photo = photos[placement.index];
-    if (photo.size() != placement.size) {
-      throw std::invalid_argument(fmt::format(
-          "{} is {} x {}, but takes the place of {}, which was {} x {}; give photos of the same "
-          "sizes in the same order",
-          photo.name(), photo.size().width, photo.size().height, placement.name,
-          placement.size.width, placement.size.height));
-    }
+    detail::require(
+        photo.size() == placement.size,
+        "{} is {} x {}, but takes the place of {}, which was {} x {}; give photos of the same "
+        "sizes in the same order",
+        photo.name(), photo.size().width, photo.size().height, placement.name, placement.size.width,
+        placement.size.height);
     placement.name = photo.name();
     if (!local_warp) placement.mesh = {};
   }
@@ -167,9 +163,8 @@ Panorama stitch(std::span<const Photo> photos, const StitchOptions& options,
 Panorama stitch(std::span<const Photo> photos, const Alignment& saved, const StitchOptions& options,
                 const Progress& progress) {
   check(photos, options);
-  if (options.camera) {
-    throw std::invalid_argument("an alignment has its own cameras; give it or a camera, not both");
-  }
+  detail::require(!options.camera,
+                  "an alignment has its own cameras; give it or a camera, not both");
   const Layout layout = reassign(photos, saved, options.local_warp);
   std::vector<LeftOut> left_out;
   for (int i = 0; i < std::ssize(photos); ++i) {

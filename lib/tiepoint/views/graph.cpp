@@ -6,7 +6,7 @@
 namespace tiepoint::matching {
 namespace {
 
-// Set by trial. Brown and Lowe (2007) match each photo with six partners.
+// Set by trial.
 /// Each view is matched with this many of its likeliest partners, whatever is known already.
 constexpr int kFirstPartners = 4;
 /// A view stops looking once this many of its pairs have failed.
@@ -21,30 +21,29 @@ PairOptions closer(PairOptions options) {
 }
 
 /// Which pairs to try next.
-class Schedule {
- public:
-  explicit Schedule(std::vector<std::vector<int>> partners)
-      : partners_(std::move(partners)), neighbours_(partners_.size()) {}
-
-  void record(Pair pair, bool sure) {
-    tried_.insert(pair);
-    if (!sure) return;
-    sure_.push_back(pair);
-    neighbours_[pair.first].insert(pair.second);
-    neighbours_[pair.second].insert(pair.first);
-  }
+struct Schedule {
+  std::vector<std::vector<int>> partners;
+  std::set<Pair> tried = {};
+  /// Those of them that gave a sure edge.
+  std::vector<Pair> sure = {};
 
   /// At first each view's likeliest partners, and then one more at a time that it is not yet near
   /// in the graph. Those join groups and close loops.
   std::set<Pair> next_round() const {
+    std::vector<std::set<int>> neighbours(partners.size());
+    for (const auto& [a, b] : sure) {
+      neighbours[a].insert(b);
+      neighbours[b].insert(a);
+    }
     std::set<Pair> pairs;
-    for (int a = 0; a < std::ssize(partners_); ++a) {
+    for (int a = 0; a < std::ssize(partners); ++a) {
       int failures = 0;
-      int wanted = tried_.empty() ? kFirstPartners : 1;
-      for (const int b : partners_[a]) {
-        if (tried_.contains(std::minmax(a, b))) {
-          failures += neighbours_[a].contains(b) ? 0 : 1;
-        } else if (!share_a_neighbour(a, b)) {
+      int wanted = tried.empty() ? kFirstPartners : 1;
+      for (const int b : partners[a]) {
+        if (tried.contains(std::minmax(a, b))) {
+          failures += neighbours[a].contains(b) ? 0 : 1;
+        } else if (std::ranges::none_of(neighbours[a],
+                                        [&](int c) { return neighbours[b].contains(c); })) {
           pairs.insert(std::minmax(a, b));
           --wanted;
         }
@@ -56,29 +55,19 @@ class Schedule {
 
   /// For each view outside the largest group, its likeliest partners in other groups.
   std::set<Pair> bridges() const {
-    const std::vector<int> group = components(static_cast<int>(partners_.size()), sure_);
+    const std::vector<int> group = components(static_cast<int>(partners.size()), sure);
     std::vector<int> sizes(group.size());
     for (const int first : group) ++sizes[first];
     const auto largest = std::ranges::max_element(sizes) - sizes.begin();
     std::set<Pair> pairs;
     for (int a = 0; a < std::ssize(group); ++a) {
       int wanted = group[a] == largest ? 0 : kFirstPartners;
-      for (const int b : partners_[a]) {
+      for (const int b : partners[a]) {
         if (group[a] != group[b] && wanted-- > 0) pairs.insert(std::minmax(a, b));
       }
     }
     return pairs;
   }
-
- private:
-  bool share_a_neighbour(int a, int b) const {
-    return std::ranges::any_of(neighbours_[a], [&](int c) { return neighbours_[b].contains(c); });
-  }
-
-  std::vector<std::vector<int>> partners_;
-  std::vector<std::set<int>> neighbours_;
-  std::set<Pair> tried_;
-  std::vector<Pair> sure_;
 };
 
 std::set<int> views_in(const std::set<Pair>& pairs) {
@@ -103,6 +92,7 @@ void explore(std::span<View> views, const std::function<bool(const Putative&)>& 
              const PairOptions& options, Effort most, const Progress& progress) {
   // Threads that have no item of their own work within the items.
   const auto for_each = [&](std::string_view stage, const auto& items, const auto& work) {
+    if (items.empty()) return;
     const std::vector list(items.begin(), items.end());
     const int count = static_cast<int>(list.size());
     detail::run_stage(stage, count, options.threads, progress, [&](int k) {
@@ -112,7 +102,7 @@ void explore(std::span<View> views, const std::function<bool(const Putative&)>& 
   detail::run_stage("finding features", static_cast<int>(views.size()), options.threads, progress,
                     [&](int i) { views[i].detect_upright(options); });
 
-  Schedule schedule(likely_partners(views, options.threads));
+  Schedule schedule{likely_partners(views, options.threads)};
   // Adds what `match` finds to the `earlier` matches. Returns those of the pairs that stay unsure.
   using Unsure = std::map<Pair, AffineMatches>;
   const auto attempt = [&](const std::set<Pair>& pairs, auto match,
@@ -126,14 +116,14 @@ void explore(std::span<View> views, const std::function<bool(const Putative&)>& 
       std::ranges::copy(match(a, b, options.features, threads), std::back_inserter(matches));
       const bool sure = verify({pair, a, b, matches, threads});
       const std::lock_guard lock(mutex);
-      schedule.record(pair, sure);
+      schedule.tried.insert(pair);
+      if (sure) schedule.sure.push_back(pair);
       if (!sure) unsure[pair] = std::move(matches);
     });
     return unsure;
   };
 
-  for (std::set<Pair> pairs; !(pairs = schedule.next_round()).empty();)
-    attempt(pairs, match_upright);
+  for (std::set<Pair> next; !(next = schedule.next_round()).empty();) attempt(next, match_upright);
   if (most == Effort::plain) return;
   for_each("finding features", views_in(schedule.bridges()),
            [&](int i, int) { views[i].detect_upright(closer(options)); });

@@ -23,6 +23,10 @@ struct Putative {
   const View& b;
   const AffineMatches& matches;
   int threads;
+
+  AffineMatches align(AffineMatches guesses, LocalAffine affine) const {
+    return align_patches(a.pyramid, b.pyramid, std::move(guesses), affine, threads);
+  }
 };
 
 /// What a verifier makes of two views. Tracks follow the feature numbers of the matches.

@@ -31,13 +31,8 @@ std::vector<int> spaced_features(const View& view) {
   return rows;
 }
 
-/// `matches`, and those of `guesses` whose patches agree.
-AffineMatches with_aligned(AffineMatches matches, const Putative& views,
-                           const AffineMatches& guesses, LocalAffine affine) {
-  for (const auto& match :
-       align_patches(views.a.pyramid, views.b.pyramid, guesses, affine, views.threads)) {
-    if (match) matches.push_back(*match);
-  }
+AffineMatches only_aligned(AffineMatches matches) {
+  std::erase_if(matches, [](const AffineMatch& match) { return !match.aligned; });
   return matches;
 }
 
@@ -91,12 +86,12 @@ Guided follow_homography(const Putative& views, const Eigen::Matrix3d& b_from_a,
       guesses_from(views.a, Eigen::Matrix3d::Identity(), &AffineMatch::feature_a);
   const AffineMatches of_b = guesses_from(views.b, b_from_a.inverse(), &AffineMatch::feature_b);
   const AffineMatches& guesses = of_a.size() < of_b.size() ? of_b : of_a;
-  return {most_precise(with_aligned({}, views, guesses, LocalAffine::known)),
+  return {most_precise(only_aligned(views.align(guesses, LocalAffine::known))),
           static_cast<int>(guesses.size())};
 }
 
 Guided follow_neighbours(const Putative& views, const AffineMatches& seeds) {
-  AffineMatches aligned = with_aligned({}, views, seeds, LocalAffine::guessed);
+  AffineMatches aligned = only_aligned(views.align(seeds, LocalAffine::guessed));
   if (aligned.empty()) return {{}, static_cast<int>(seeds.size())};
   std::ranges::stable_sort(aligned, {}, x_of);
 
@@ -112,8 +107,9 @@ Guided follow_neighbours(const Putative& views, const AffineMatches& seeds) {
     guesses.push_back({point, known.b + step, known.affine, kPredictionError * step.norm(), 0,
                        a.features.number(row)});
   }
-  return {most_precise(with_aligned(std::move(aligned), views, guesses, LocalAffine::guessed)),
-          static_cast<int>(seeds.size() + guesses.size())};
+  std::ranges::copy_if(views.align(guesses, LocalAffine::guessed), std::back_inserter(aligned),
+                       &AffineMatch::aligned);
+  return {most_precise(aligned), static_cast<int>(seeds.size() + guesses.size())};
 }
 
 }  // namespace tiepoint::matching

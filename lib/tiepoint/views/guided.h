@@ -26,6 +26,13 @@ class Squares {
   std::unordered_set<long long> taken_;
 };
 
+/// How many squares of this side in photo a hold one of `matches`.
+inline int spread(const AffineMatches& matches, double side) {
+  Squares squares(side);
+  for (const AffineMatch& match : matches) squares.take(match.a);
+  return squares.taken();
+}
+
 struct Guided {
   /// Aligned, and ranked by precision.
   AffineMatches matches;

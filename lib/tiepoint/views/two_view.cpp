@@ -1,10 +1,9 @@
 #include "tiepoint/features/two_view.h"
 
-#include <fmt/core.h>
-
 #include <limits>
 #include <variant>
 
+#include "tiepoint/core/require.h"
 #include "tiepoint/estimate/fundamental.h"
 #include "tiepoint/estimate/homography.h"
 #include "tiepoint/views/guided.h"
@@ -22,6 +21,8 @@ constexpr int kAmple = 60;
 constexpr int kAmpleMatches = 300;
 /// Patches that confirm a model: fewer could be chance.
 constexpr int kConfirming = 12;
+/// The share of all patches that must agree for a model to be sure.
+constexpr double kAgreeing = 0.33;
 /// Matches that carry a model where patches do not agree, as between two kinds of sensor.
 constexpr int kStandingAlone = 20;
 /// A model from few matches holds only near them, and reaches further with each guided round.
@@ -29,12 +30,13 @@ constexpr int kGuidedRounds = 3;
 /// A putative match is shown as rejected if it lies so many thresholds off the first model.
 constexpr double kRejected = 3;
 
-int supported_spots(const AffineMatches& matches, const Evidence& evidence, const View& a) {
-  Squares squares(a.size.diagonal() / kSpotsPerDiagonal);
-  for (std::size_t row = 0; row < matches.size(); ++row) {
-    if (evidence.inliers[row]) squares.take(matches[row].a);
+template <class Model>
+AffineMatches inliers_of(const Edge<Estimate<Model>>& edge) {
+  AffineMatches inliers;
+  for (std::size_t row = 0; row < edge.matches.size(); ++row) {
+    if (edge.model.inliers[row]) inliers.push_back(edge.matches[row]);
   }
-  return squares.taken();
+  return inliers;
 }
 
 template <class Model>
@@ -58,8 +60,9 @@ struct GuidedVerifier {
   std::function<Guided(const Putative&, const Result&)> guide;
 
   Result operator()(const Putative& views) const {
+    const double spot = views.a.size.diagonal() / kSpotsPerDiagonal;
     Result rough = fitted(views, views.matches);
-    const int rough_spots = supported_spots(rough.matches, rough.model, views.a);
+    const int rough_spots = spread(inliers_of(rough), spot);
     rough.sure = rough_spots >= kAmple || (rough.model.status == Status::degenerate &&
                                            std::ssize(rough.matches) >= kAmpleMatches);
     if (!rough.model.ok() || !guide) return rough;
@@ -79,15 +82,15 @@ struct GuidedVerifier {
     }
     fine.sure = rough.sure;
 
-    const int spots = supported_spots(fine.matches, fine.model, views.a);
-    if (spots >= std::max(kConfirming, rough_spots / 4)) {
-      const bool confirmed = spots >= kAmple && fine.model.inlier_count >= guided.tried / 3;
+    const int spots = spread(inliers_of(fine), spot);
+    if (spots >= kConfirming) {
+      const bool confirmed = spots >= kAmple && fine.model.inlier_count >= kAgreeing * guided.tried;
       fine.model.budget_exhausted |= rough.model.budget_exhausted && !confirmed;
       fine.sure |= confirmed;
       return fine;
     }
-    if (fine.model.status == Status::degenerate && std::ssize(guided.matches) >= kAmple)
-      return fine;
+    const bool flat = fine.model.status == Status::degenerate;
+    if (flat && std::ssize(guided.matches) >= kAmple) return fine;
     return rough_spots >= kStandingAlone ? rough : Result{rough.matches, refused(rough.model)};
   }
 
@@ -99,25 +102,15 @@ struct GuidedVerifier {
 
 /// The guide for any model of a scene with depth.
 constexpr auto from_inliers = [](const Putative& views, const auto& edge) {
-  AffineMatches seeds;
-  for (std::size_t row = 0; row < edge.matches.size(); ++row) {
-    if (edge.model.inliers[row]) seeds.push_back(edge.matches[row]);
-  }
-  return follow_neighbours(views, seeds);
+  return follow_neighbours(views, inliers_of(edge));
 };
 
 /// The verifier with no model: it keeps every match, and aligns those whose patches agree.
 Edge<std::monostate> keep_all(const Putative& views, bool align) {
-  AffineMatches matches = views.matches;
-  auto support = std::ssize(matches);
-  if (align) {
-    const auto aligned = align_patches(views.a.pyramid, views.b.pyramid, matches,
-                                       LocalAffine::guessed, views.threads);
-    for (std::size_t row = 0; row < matches.size(); ++row)
-      matches[row] = aligned[row].value_or(matches[row]);
-    support -= std::ranges::count(aligned, false, &std::optional<AffineMatch>::has_value);
-  }
-  return {.matches = std::move(matches), .sure = support >= kAmple};
+  const AffineMatches matches =
+      align ? views.align(views.matches, LocalAffine::guessed) : views.matches;
+  return {.matches = matches,
+          .sure = std::ranges::count(matches, align, &AffineMatch::aligned) >= kAmple};
 }
 
 /// The one edge of the graph of two photos.
@@ -126,9 +119,8 @@ Edge<Model> edge_between(const Photo& a, const Photo& b, const Verifier<Model>& 
                          const PairOptions& options) {
   options.validate();
   View views[] = {{a.size(), a}, {b.size(), b}};
-  return std::move(
-      connect(views, verifier, options, options.try_harder ? Effort::tilted : Effort::plain)
-          .edges.at(0));
+  const Effort most = options.try_harder ? Effort::tilted : Effort::plain;
+  return connect(views, verifier, options, most).edges.at(0);
 }
 
 template <class Model>
@@ -194,10 +186,7 @@ std::vector<std::string> match_all(int count, const std::function<Photo(int)>& o
                                    const std::function<void(int, int, Matches)>& take,
                                    const PairOptions& options, int neighbours) {
   options.validate();
-  if (neighbours < 0) {
-    throw std::invalid_argument(
-        fmt::format("neighbours is {}; give a count, or 0 for all", neighbours));
-  }
+  detail::require(neighbours >= 0, "neighbours is {}; give a count, or 0 for all", neighbours);
   const int reach = neighbours > 0 ? std::min(neighbours, count) : count;
   const int batch = 4 * thread_count(options.threads);
   std::vector<std::string> problems(count);

@@ -33,6 +33,7 @@ void View::detect_upright(const PairOptions& options) {
     pyramid = {};
   }
   if (options.subpixel && pyramid.levels.empty()) pyramid = Pyramid(grey, size);
+  if (corner_count > 0 && corners.rows() == 0) corners = find_corners(pyramid, corner_count);
   const int next_number = features.first_number + features.count();
   features = detect(grey, size, options.features);
   features.first_number = next_number;

@@ -15,7 +15,8 @@ struct View {
   Picture grey = {};
   Pyramid pyramid = {};
   Features features = {};
-  /// Textured points all over it, for a verifier that compares the whole overlap.
+  /// How many `corners` to find, for a verifier that compares the whole overlap.
+  int corner_count = 0;
   Points<2> corners = {};
   /// The features of copies that are squeezed as a surface is when seen aslant (ASIFT; Morel and Yu
   /// 2009).

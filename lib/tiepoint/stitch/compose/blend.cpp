@@ -84,13 +84,9 @@ cv::Mat1b doubtful_nodes(const Collage& collage, const cv::Mat1s& owner) {
     const Layer& layer = collage.layers[index];
     cv::Mat1b safe;
     cv::erode(layer.covers, safe, {});
-    for (int x = 0; x < safe.cols; ++x) {
-      const int column = collage.wrapped(layer.nodes.x + x);
-      for (int y = 0; y < safe.rows; ++y) {
-        const cv::Point node(column, layer.nodes.y + y);
-        if (safe(y, x) != 0 && owner(node) == index) doubtful(node) = 0;
-      }
-    }
+    collage.for_each_node(layer, [&](cv::Point at, cv::Point node) {
+      if (safe(at) != 0 && owner(node) == index) doubtful(node) = 0;
+    });
   }
   return doubtful;
 }
@@ -103,12 +99,7 @@ cv::Mat1f weights(const Collage& collage, int index, const cv::Mat1s& owners,
   cv::inRange(layer.where, cv::Scalar::all(-margin),
               cv::Scalar(layer.pixels.mat().cols + margin, layer.pixels.mat().rows + margin), near);
   cv::Mat1f weight(owners.size(), 0.0F);
-  for (int x = 0; x < weight.cols; ++x) {
-    const int column = collage.wrapped(layer.nodes.x + x);
-    for (int y = 0; y < weight.rows; ++y) {
-      if (near(y, x) != 0 && doubtful(layer.nodes.y + y, column) != 0) weight(y, x) = kStandIn;
-    }
-  }
+  weight.setTo(kStandIn, near & collage.under(layer, doubtful));
   return weight.setTo(1, owners == index);
 }
 
@@ -119,7 +110,7 @@ Composite blend(Collage collage, const cv::Mat1s& owner, int threads) {
   for (Layer& layer : collage.layers) layer.colour.release();
   std::vector<Blend> blends(collage.layers.size());
   parallel_for(static_cast<int>(blends.size()), threads, [&](int index) {
-    const cv::Mat1s owners = collage.owners_under(collage.layers[index], owner);
+    const cv::Mat1s owners = collage.under(collage.layers[index], owner);
     blends[index] = {weights(collage, index, owners, doubtful),
                      spread(steps_along_seams(collage, index, owners), 1)};
   });

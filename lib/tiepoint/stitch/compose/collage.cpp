@@ -153,15 +153,6 @@ std::optional<cv::Vec3f> Collage::mean_colour(const Layer& layer, cv::Point node
   return layer.toned(cv::Vec3f(mean[0], mean[green], mean[2 * green]), at);
 }
 
-cv::Mat1s Collage::owners_under(const Layer& layer, const cv::Mat1s& owner) const {
-  cv::Mat1s part(layer.nodes.size());
-  for (int x = 0; x < part.cols; ++x) {
-    const int column = wrapped(layer.nodes.x + x);
-    for (int y = 0; y < part.rows; ++y) part(y, x) = owner(layer.nodes.y + y, column);
-  }
-  return part;
-}
-
 Collage arrange(std::vector<Source> sources, std::span<const Placement> photos,
                 const Canvas& canvas, int threads) {
   const int cell = choose_cell(photos, canvas);

@@ -3,11 +3,19 @@
 #include <span>
 #include <vector>
 
-#include "tiepoint/stitch/compose/tone.h"
 #include "tiepoint/stitch/source.h"
 #include "tiepoint/stitch/stitch.h"
 
 namespace tiepoint::stitching {
+
+/// How one photo's values, from 0 to 1, are brought into line with the others'.
+///
+/// A value v is taken to record the light v / (1 - shoulder v), since cameras compress highlights.
+/// The gain multiplies that light, so with a shoulder of 1 white stays white at any gain.
+struct Tone {
+  std::array<float, 3> gain = {1, 1, 1};
+  float shoulder = 0;
+};
 
 /// One photo on the grid of a `Collage`. Each matrix has one entry for each node of `nodes`.
 struct Layer {
@@ -61,8 +69,20 @@ struct Collage {
   void release_pixels() const {
     for (const Layer& layer : layers) layer.pixels.release();
   }
-  /// A copy of the part of `owner` under a layer.
-  cv::Mat1s owners_under(const Layer& layer, const cv::Mat1s& owner) const;
+  /// Calls `visit` with each node's place in the layer's matrices, and in those of the whole grid.
+  void for_each_node(const Layer& layer, const auto& visit) const {
+    for (int y = 0; y < layer.nodes.height; ++y) {
+      for (int x = 0; x < layer.nodes.width; ++x)
+        visit(cv::Point(x, y), cv::Point(wrapped(layer.nodes.x + x), layer.nodes.y + y));
+    }
+  }
+  /// A copy of the part of a matrix of the whole grid that lies under a layer.
+  template <class T>
+  cv::Mat_<T> under(const Layer& layer, const cv::Mat_<T>& whole) const {
+    cv::Mat_<T> part(layer.nodes.size());
+    for_each_node(layer, [&](cv::Point at, cv::Point node) { part(at) = whole(node); });
+    return part;
+  }
 };
 
 constexpr short kNobody = -1;

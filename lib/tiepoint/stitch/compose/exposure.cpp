@@ -182,18 +182,14 @@ cv::Mat1f relief(const Collage& collage, const Eigen::VectorXf& log_gains) {
 
 void apply_tone(const Collage& collage, Layer& layer, const Eigen::Vector2f& vignetting,
                 const cv::Mat1f& relief) {
-  const auto each_node = [&](auto visit) {
-    for (int y = 0; y < layer.nodes.height; ++y) {
-      for (int x = 0; x < layer.nodes.width; ++x) visit(cv::Point(x, y));
-    }
-  };
-  each_node([&](cv::Point at) {
+  collage.for_each_node(layer, [&](cv::Point at, cv::Point node) {
     const float r2 = std::min(layer.squared_radius(at), 1.0F);
-    layer.gain(at) = (vignetting[0] + vignetting[1] * r2) * r2 +
-                     relief(layer.nodes.y + at.y, collage.wrapped(layer.nodes.x + at.x));
+    layer.gain(at) = (vignetting[0] + vignetting[1] * r2) * r2 + relief(node);
   });
   cv::exp(layer.gain, layer.gain);
-  each_node([&](cv::Point at) { layer.colour(at) = layer.toned(layer.colour(at), at); });
+  collage.for_each_node(layer, [&](cv::Point at, cv::Point) {
+    layer.colour(at) = layer.toned(layer.colour(at), at);
+  });
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ cv::Mat1f seam_cost(const cv::Mat3f& difference, const cv::Mat1b& sides) {
 /// Gives a layer the nodes that it wins from those before it.
 void claim_nodes(const Collage& collage, int index, cv::Mat1s& owner) {
   const Layer& layer = collage.layers[index];
-  const cv::Mat1s owners = collage.owners_under(layer, owner);
+  const cv::Mat1s owners = collage.under(layer, owner);
   cv::Mat1b sides = (layer.covers & kNew) | ((owners != kNobody) & kOld);
   if (const cv::Rect overlap = cv::boundingRect(sides == kOpen); !overlap.empty()) {
     const cv::Rect area = (overlap + cv::Size(2, 2) - cv::Point(1, 1)) & cv::Rect({}, sides.size());
@@ -63,12 +63,9 @@ void claim_nodes(const Collage& collage, int index, cv::Mat1s& owner) {
     }
     cut(part, seam_cost(difference, part));
   }
-  for (int y = 0; y < sides.rows; ++y) {
-    for (int x = 0; x < sides.cols; ++x) {
-      if (sides(y, x) != kNew) continue;
-      owner(layer.nodes.y + y, collage.wrapped(layer.nodes.x + x)) = static_cast<short>(index);
-    }
-  }
+  collage.for_each_node(layer, [&](cv::Point at, cv::Point node) {
+    if (sides(at) == kNew) owner(node) = static_cast<short>(index);
+  });
 }
 
 }  // namespace

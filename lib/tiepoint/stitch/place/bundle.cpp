@@ -12,15 +12,13 @@
 namespace tiepoint::stitching {
 namespace {
 
-// Set by trial, on the panoramas of docs/stitching.md.
-/// The errors along one overlap are far from independent; together they weigh as only a few.
-constexpr double kMatchesPerObservation = 5;
-constexpr double kMostObservations = 10;
+// Set by trial, on handheld panoramas.
+/// The errors along one overlap are far from independent; together they weigh as only so many.
+constexpr double kObservationsPerLink = 10;
 constexpr double kUnsureWeight = 0.05;
 /// The matches that are used: about so many in all, and between these many of each link.
 constexpr int kUsedMatches = 400;
 constexpr std::array kUsedPerLink = {30, 150};
-constexpr double kMostDistortion = 0.45;
 
 template <class Block>
 constexpr int kSizeOf = sizeof(Block) / sizeof(double);
@@ -70,18 +68,18 @@ struct TransferCost {
   /// In half diagonals.
   double noise;
 
+  /// Jets are several times slower wherever the compiler stops inlining.
   template <class T>
-  bool operator()(const T* pose_a, const T* pose_b, const T* shared, T* residuals) const {
-    using std::abs, std::sqrt;
+  [[gnu::flatten]] bool operator()(const T* pose_a, const T* pose_b, const T* shared,
+                                   T* residuals) const {
+    using std::sqrt;
     using Vector = Eigen::Matrix<T, 2, 1>;
     const auto& lens = *reinterpret_cast<const LensChange<T>*>(shared);
-    if (!(abs(lens.distortion) < kMostDistortion)) return false;
     const PosedCamera<T> views[] = {
         posed(*photos[0], *reinterpret_cast<const Pose<T>*>(pose_a), lens),
         posed(*photos[1], *reinterpret_cast<const Pose<T>*>(pose_b), lens)};
-    const double observations =
-        std::min(kMostObservations, link.matches.size() / kMatchesPerObservation);
-    const double weight = std::sqrt(observations * (link.sure ? 1 : kUnsureWeight) / count) / noise;
+    const double observations = kObservationsPerLink * (link.sure ? 1 : kUnsureWeight);
+    const double weight = std::sqrt(observations / count) / noise;
     for (int side = 0; side < 2; ++side) {
       const PosedCamera<T>& from = views[side];
       const PosedCamera<T>& to = views[1 - side];

@@ -47,6 +47,8 @@ struct Bundle {
   // Priors draw parameters to zero, which settles whatever the matches leave open.
   Pose<double> pose_sigmas = {};
   LensChange<double> lens_sigmas = {};
+  /// What is left over all links, in diagonals, once it is adjusted.
+  double error = 0;
 
   std::vector<Placement> placements() const;
   /// Minimises the robust transfer error of matches that are taken to be off by `noise` diagonals.

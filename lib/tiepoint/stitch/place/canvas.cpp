@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "tiepoint/core/median.h"
+#include "tiepoint/core/require.h"
 
 namespace tiepoint::stitching {
 namespace {
@@ -120,17 +121,6 @@ Canvas choose_surface(std::span<const Placement> photos, Projection wanted) {
       std::min(360.0, angles.sizes().x() / kDegree), angles.sizes().y() / kDegree, name(wanted)));
 }
 
-/// Throws unless a canvas of these sides is within the limits.
-Size checked_size(const Vector2d& sides) {
-  if (!(sides.prod() <= kMostPixels && sides.maxCoeff() <= kLongestSide)) {
-    throw std::invalid_argument(fmt::format(
-        "the panorama would be {:.0f} x {:.0f} pixels, past the limit of {:.0f} gigapixels or "
-        "{:.0f} a side; lower the scale",
-        sides.x(), sides.y(), kMostPixels / 1e9, kLongestSide));
-  }
-  return {static_cast<int>(sides.x()), static_cast<int>(sides.y())};
-}
-
 double wrap_width(double width) { return kWrapStep * std::max(1.0, std::round(width / kWrapStep)); }
 
 }  // namespace
@@ -166,18 +156,15 @@ AlignedBox2d footprint(const Placement& photo, const Canvas& canvas) {
 
 Canvas choose_canvas(std::span<const Placement> photos, CameraMotion motion,
                      Projection projection) {
-  Canvas canvas;
-  if (motion == CameraMotion::turning) {
-    canvas = choose_surface(photos, projection);
-    std::vector<double> focal_lengths;
-    for (const Placement& photo : photos) focal_lengths.push_back(photo.camera.fx);
-    canvas.resolution = median(focal_lengths);
-  } else if (projection != Projection::automatic && projection != Projection::plane) {
-    throw std::invalid_argument(
-        fmt::format("projection is {}, but the alignment is of a flat subject, which can only be "
-                    "shown on a plane",
-                    name(projection)));
-  }
+  const bool turning = motion == CameraMotion::turning;
+  detail::require(turning || projection == Projection::automatic || projection == Projection::plane,
+                  "projection is {}, but the alignment is of a flat subject, which can only be "
+                  "shown on a plane",
+                  name(projection));
+  Canvas canvas = turning ? choose_surface(photos, projection) : Canvas();
+  std::vector<double> focal_lengths;
+  for (const Placement& photo : photos) focal_lengths.push_back(photo.camera.fx);
+  if (turning) canvas.resolution = median(focal_lengths);
   const double around = wrap_width(2 * kPi * canvas.resolution);
   if (canvas.wraps) canvas.resolution = around / (2 * kPi);
   const AlignedBox2d box = extent(photos, canvas);
@@ -196,8 +183,14 @@ Canvas choose_canvas(std::span<const Placement> photos, CameraMotion motion,
 
 Canvas scaled(Canvas canvas, double scale) {
   if (canvas.wraps) scale = wrap_width(canvas.size.width * scale) / canvas.size.width;
-  canvas.size = checked_size(
-      (scale * Vector2d(canvas.size.width, canvas.size.height)).array().round().max(1));
+  const Vector2d sides =
+      (scale * Vector2d(canvas.size.width, canvas.size.height)).array().round().max(1);
+  detail::require(
+      sides.prod() <= kMostPixels && sides.maxCoeff() <= kLongestSide,
+      "the panorama would be {:.0f} x {:.0f} pixels, past the limit of {:.0f} gigapixels or "
+      "{:.0f} a side; lower the scale",
+      sides.x(), sides.y(), kMostPixels / 1e9, kLongestSide);
+  canvas.size = {static_cast<int>(sides.x()), static_cast<int>(sides.y())};
   canvas.resolution *= scale;
   canvas.origin = (canvas.origin.array() + 0.5) * scale - 0.5;
   return canvas;

@@ -7,7 +7,7 @@
 namespace tiepoint::stitching {
 namespace {
 
-// All were set by trial, on the panoramas of docs/stitching.md. Errors are in diagonals.
+// All were set by trial, on handheld panoramas and scans. Errors are in diagonals.
 constexpr double kLeastNoise = 2e-5;
 /// No parallax explains a link whose median error is larger.
 constexpr double kGrossError = 0.04;
@@ -39,12 +39,6 @@ constexpr double kLongLensToFlat = 0.8;
 constexpr double kTiltPenalty = 1.5;
 constexpr double kMostStretch = 8;
 
-/// An adjusted bundle, and its error over all links.
-template <template <class> class Pose>
-struct Adjusted : Bundle<Pose> {
-  double error = 0;
-};
-
 /// The mean over `links`, by their strength.
 double mean_error(const std::vector<Placement>& photos, const Links& links) {
   double sum = 0;
@@ -59,8 +53,8 @@ double mean_error(const std::vector<Placement>& photos, const Links& links) {
 
 /// Closes the loops that drift can explain, and then drops the links that stay wrong.
 template <template <class> class Pose>
-Adjusted<Pose> adjust(Bundle<Pose> bundle, const Pose<double>& motion, LensChange<double> lens,
-                      const SpanningTree& tree) {
+Bundle<Pose> adjust(Bundle<Pose> bundle, const Pose<double>& motion, LensChange<double> lens,
+                    const SpanningTree& tree) {
   constexpr int kMostRounds = 6;
   constexpr double kProgress = 0.7;
   bundle.pose_sigmas = motion;
@@ -82,7 +76,8 @@ Adjusted<Pose> adjust(Bundle<Pose> bundle, const Pose<double>& motion, LensChang
       if (noise > kProgress * before) break;
     }
   }
-  return {bundle, mean_error(bundle.placements(), tree.all)};
+  bundle.error = mean_error(bundle.placements(), tree.all);
+  return bundle;
 }
 
 /// The photos with their calibration, or else with the camera that `guess` gives.
@@ -114,10 +109,10 @@ Bundle<FlatPose> snapped(const Bundle<FlatPose>& bundle) {
 }
 
 /// Similarities, or shifts if they do about as well.
-Adjusted<FlatPose> fit_rigid(const Bundle<FlatPose>& start, LensChange<double> lens,
-                             const SpanningTree& tree) {
+Bundle<FlatPose> fit_rigid(const Bundle<FlatPose>& start, LensChange<double> lens,
+                           const SpanningTree& tree) {
   constexpr double kUnturned = 0.01;
-  const Adjusted<FlatPose> similar = adjust(start, kSimilarity, lens, tree);
+  const Bundle<FlatPose> similar = adjust(start, kSimilarity, lens, tree);
   Bundle<FlatPose> upright = similar;
   upright.lens = {};
   for (std::size_t i = 0; i < upright.poses.size(); ++i) {
@@ -126,10 +121,8 @@ Adjusted<FlatPose> fit_rigid(const Bundle<FlatPose>& start, LensChange<double> l
     if (std::hypot(pose.cosine - unit, pose.sine) > kUnturned * unit) return similar;
     pose = {unit, 0, pose.x, pose.y};
   }
-  const Adjusted<FlatPose> shifted = adjust(upright, kShift, {}, tree);
-  return shifted.error < kShiftToSimilarity * similar.error
-             ? Adjusted<FlatPose>{snapped(shifted), shifted.error}
-             : similar;
+  const Bundle<FlatPose> shifted = adjust(upright, kShift, {}, tree);
+  return shifted.error < kShiftToSimilarity * similar.error ? snapped(shifted) : similar;
 }
 
 /// The most that a flat layout enlarges one corner of a photo beside another, by length.
@@ -142,8 +135,8 @@ double stretch(const Bundle<FlatPose>& bundle) {
   return most;
 }
 
-Adjusted<TurningPose> fit_turning(std::span<const Photo> photos, Lens lens,
-                                  const StitchOptions& options, const SpanningTree& tree) {
+Bundle<TurningPose> fit_turning(std::span<const Photo> photos, Lens lens,
+                                const StitchOptions& options, const SpanningTree& tree) {
   // EXIF is believed unless another focal length is far better, as after cropping.
   constexpr double kTaggedDoubt = 0.4;
   constexpr double kGuessedDoubt = 0.9;
@@ -152,9 +145,8 @@ Adjusted<TurningPose> fit_turning(std::span<const Photo> photos, Lens lens,
   for (const Photo& photo : photos) {
     if (photo.focal_length()) tagged.push_back(*photo.focal_length());
   }
-  const double usual = tagged.empty() ? kUsualLens * photos[tree.root].size().diagonal() /
-                                            (lens == Lens::fisheye ? 2 : 1)
-                                      : median(tagged);
+  const double usual =
+      tagged.empty() ? kUsualLens * photos[tree.root].size().diagonal() : median(tagged);
   const std::vector<Placement> cameras = unposed(photos, options, [&](const Photo& photo) {
     return centred_camera(photo.size(), photo.focal_length().value_or(usual), lens);
   });
@@ -165,23 +157,25 @@ Adjusted<TurningPose> fit_turning(std::span<const Photo> photos, Lens lens,
                                     : !tagged.empty() && zoom == 1 ? kTaggedLens
                                                                    : kGuessedLens;
   const auto fixed = adjust(start_turning(cameras, tree, zoom), kRotation, sigmas, tree);
-  // Where the photos differ much in zoom, the one focal length that was found means nothing.
-  const bool lost = fixed.error > kGrossError / 4;
-  const auto zoomed = adjust<TurningPose>(lost ? start_turning(cameras, tree, 1) : Bundle(fixed),
-                                          kRotationAndZoom, sigmas, tree);
+  auto zoomed = adjust(fixed, kRotationAndZoom, sigmas, tree);
+  // Where the photos differ much in zoom, the one focal length that was found may mislead.
+  if (fixed.error > kGrossError / 4) {
+    const auto afresh = adjust(start_turning(cameras, tree, 1), kRotationAndZoom, sigmas, tree);
+    if (kRotationToZoom * afresh.error < zoomed.error) zoomed = afresh;
+  }
   return kRotationToZoom * zoomed.error < fixed.error ? zoomed : fixed;
 }
 
-/// Through the lens that was asked for. Otherwise a fisheye is tried if a link, or strong barrel
-/// distortion, hints at one.
-Adjusted<TurningPose> fit_any_lens(std::span<const Photo> photos, const StitchOptions& options,
-                                   const SpanningTree& tree) {
+/// Through the lens that was asked for. Otherwise a fisheye is tried if a third of the links, or
+/// strong barrel distortion, hint at one.
+Bundle<TurningPose> fit_any_lens(std::span<const Photo> photos, const StitchOptions& options,
+                                 const SpanningTree& tree) {
   constexpr double kStrongBarrel = -0.15;
   const auto asked = fit_turning(
       photos, options.lens == LensChoice::fisheye ? Lens::fisheye : Lens::division, options, tree);
-  const bool hinted =
-      asked.lens.distortion < kStrongBarrel ||
-      std::ranges::any_of(tree.all, [](const Link* link) { return link->model.fisheye; });
+  const auto hints =
+      std::ranges::count_if(tree.all, [](auto* link) { return link->model.fisheye; });
+  const bool hinted = asked.lens.distortion < kStrongBarrel || 3 * hints > std::ssize(tree.all);
   if (options.camera || options.lens != LensChoice::automatic || !hinted) return asked;
   const auto fisheye = fit_turning(photos, Lens::fisheye, options, tree);
   return kRectilinearToFisheye * fisheye.error < asked.error ? fisheye : asked;
@@ -205,26 +199,24 @@ bool meets(const Link& link, std::span<const Placement> photos, double slack) {
 Layout lay_out(std::span<const Photo> photos, std::span<const Link> links,
                const StitchOptions& options) {
   const SpanningTree tree(static_cast<int>(photos.size()), links);
-  const bool round =
-      options.projection == Projection::cylinder || options.projection == Projection::sphere;
-  if (options.motion == CameraMotion::turning || round || options.fisheye()) {
+  if (options.motion == CameraMotion::turning || options.round() || options.fisheye()) {
     return {CameraMotion::turning, fit_any_lens(photos, options, tree).placements()};
   }
   const LensChange<double> lens = {0, options.camera ? 0 : kGuessedLens.distortion};
   const auto cameras =
       unposed(photos, options, [](const Photo& photo) { return centred_camera(photo.size(), 1); });
-  const Adjusted<FlatPose> rigid = fit_rigid(start_flat(cameras, tree), lens, tree);
+  const Bundle<FlatPose> rigid = fit_rigid(start_flat(cameras, tree), lens, tree);
   if (rigid.error < 2 * kLeastNoise) return {CameraMotion::flat, rigid.placements()};
 
-  Adjusted<FlatPose> tilted;
-  Adjusted<TurningPose> turning;
+  Bundle<FlatPose> tilted;
+  Bundle<TurningPose> turning;
   parallel_for(options.motion == CameraMotion::flat ? 1 : 2, options.threads, [&](int job) {
-    if (job == 0) tilted = adjust<FlatPose>(rigid, kHomography, lens, tree);
+    if (job == 0) tilted = adjust(rigid, kHomography, lens, tree);
     if (job == 1) turning = fit_any_lens(photos, options, tree);
   });
   const bool tilts =
       stretch(tilted) < kMostStretch && kSimilarityToHomography * tilted.error < rigid.error;
-  const Adjusted<FlatPose>& flat = tilts ? tilted : rigid;
+  const Bundle<FlatPose>& flat = tilts ? tilted : rigid;
   if (options.motion == CameraMotion::flat) return {CameraMotion::flat, flat.placements()};
 
   const Placement photo = turning.placements()[tree.root];

@@ -25,16 +25,17 @@ std::vector<Matrix3d> chain(const SpanningTree& tree, const auto& b_from_a) {
 }
 
 /// The least-squares similarity between pixels, measured from the principal points.
-Matrix3d fit_similarity(const Link& link, const Camera& from, const Camera& to) {
+Matrix3d fit_similarity(const Link& link, const std::vector<Placement>& photos) {
+  const Camera& from = photos[link.a].camera;
+  const Camera& to = photos[link.b].camera;
   Eigen::ArrayXcd a(link.matches.size());
   Eigen::ArrayXcd b(a.size());
   for (int k = 0; k < a.size(); ++k) {
     a[k] = {link.matches[k].a.x() - from.cx, link.matches[k].a.y() - from.cy};
     b[k] = {link.matches[k].b.x() - to.cx, link.matches[k].b.y() - to.cy};
   }
-  const std::complex<double> turn =
-      ((a - a.mean()).conjugate() * b).sum() / (a - a.mean()).abs2().sum();
-  const std::complex<double> shift = b.mean() - turn * a.mean();
+  const auto turn = ((a - a.mean()).conjugate() * b).sum() / (a - a.mean()).abs2().sum();
+  const auto shift = b.mean() - turn * a.mean();
   return Matrix3d{{turn.real(), -turn.imag(), shift.real()},
                   {turn.imag(), turn.real(), shift.imag()},
                   {0, 0, 1}};
@@ -116,9 +117,7 @@ int SpanningTree::steps_between(int a, int b) const {
 
 Bundle<FlatPose> start_flat(const std::vector<Placement>& photos, const SpanningTree& tree) {
   Bundle<FlatPose> bundle{photos, {}, tree.root};
-  const auto poses = chain(tree, [&](const Link& link) {
-    return fit_similarity(link, photos[link.a].camera, photos[link.b].camera);
-  });
+  const auto poses = chain(tree, [&](const Link& link) { return fit_similarity(link, photos); });
   for (std::size_t i = 0; i < photos.size(); ++i) {
     const Vector2d turn = poses[i].col(0).head<2>() * photos[i].size.diagonal() / 2;
     bundle.poses.push_back({turn.x(), turn.y(), poses[i](0, 2), poses[i](1, 2)});
@@ -144,7 +143,7 @@ double find_zoom(const std::vector<Placement>& photos, const SpanningTree& tree,
     for (const Link* link : tree.links) sum += fit_rotation(*link, photos, zoom).second;
     return sum;
   };
-  const double rough = cheapest_zoom(0.3, 8, 1.15, doubt * error_at(1), error_at);
+  const double rough = cheapest_zoom(0.2, 8, 1.15, doubt * error_at(1), error_at);
 
   // Parallax can mislead each link by a fifth, but a full ring measures the focal length exactly.
   constexpr int kShortestRing = 4;

@@ -5,6 +5,7 @@
 
 #include "command.h"
 #include "report.h"
+#include "tiepoint/estimate/catalogue/estimators.h"
 #include "tiepoint/io/cell.h"
 #include "tiepoint/io/cloud_file.h"
 #include "tiepoint/plot/fit_plots.h"
@@ -43,14 +44,39 @@ std::string sum_text(const Eigen::VectorXd& factors, std::span<const std::string
   return text + term(constant);
 }
 
+/// Every shape that can be fitted, with its columns; 0 for any number.
+std::vector<catalogue::Shape> shapes() {
+  std::vector<catalogue::Shape> all = {{"line", 2}, {"plane", 3}, {"hyperplane", 0}};
+  catalogue::for_each([&](const auto& entry) {
+    std::ranges::copy_if(entry.signature.shapes, std::back_inserter(all), &catalogue::Shape::name);
+  });
+  return all;
+}
+
+std::string shape_names() {
+  std::vector<std::string_view> all;
+  for (const catalogue::Shape& shape : shapes()) all.emplace_back(shape.name);
+  return fmt::format("{} or {}", fmt::join(all.begin(), all.end() - 1, ", "), all.back());
+}
+
+void add_field(Report& report, const char* name, double value) {
+  report.json[name] = value;
+  report.line(name, fmt::format("{:.10g}", value));
+}
+
+void add_field(Report& report, const char* name, const Eigen::VectorXd& value) {
+  report.json[name] = vector_json(value);
+  report.line(name, fmt::format("{:.10g}", fmt::join(value, ", ")));
+}
+
 class FitCommand : public Command {
  public:
   Usage usage() override {
     return {"fit",
-            "Fit a line, a plane or a regression to a table or a point cloud",
+            "Fit a line, a plane, a curved shape or a regression to a table or a point cloud",
             "tiepoint fit line flats.csv --x area --y price --plot fit.svg -o labelled.csv\n"
             "tiepoint fit plane scan.pcd --count 3 -o planes.ply",
-            {{"SHAPE", &shape_, "line, plane or hyperplane", true},
+            {{"SHAPE", &shape_, shape_names_, true},
              {"DATA", &path_, "A table, or a PLY or PCD cloud; - for standard input", true},
              {"--x", &x_names_, "The columns to use, by name or number; else all with numbers"},
              {"--y", &y_name_, "The column to predict; without it, distances are perpendicular"},
@@ -74,15 +100,32 @@ class FitCommand : public Command {
     check_labelled_output(y_name_.empty() && columns.size() == 3);
     const Numbers numbers = table_->numbers(columns);
     std::ranges::for_each(numbers.warnings, warn);
-    return y_name_.empty() ? fit_planes(numbers.values) : fit_column(numbers.values);
+    return y_name_.empty() ? fit_shape(numbers.values) : fit_column(numbers.values);
   }
 
  private:
+  bool curved() const { return shape_ != "line" && !shape_.ends_with("plane"); }
+
+  /// None for an unknown shape.
+  std::optional<std::size_t> columns_wanted() const {
+    for (const auto& [name, columns] : shapes()) {
+      if (name == shape_) return columns;
+    }
+    return {};
+  }
+
   void check_call() const {
     options_.validate();
-    if (shape_ != "line" && shape_ != "plane" && shape_ != "hyperplane") {
+    if (!columns_wanted()) {
       throw std::invalid_argument(
-          fmt::format("cannot fit {}; give line, plane or hyperplane", excerpt(shape_)));
+          fmt::format("cannot fit {}; give {}", excerpt(shape_), shape_names_));
+    }
+    if (curved() && (count_ != 1 || !normal_.empty() || !y_name_.empty() ||
+                     options_.method != FitOptions().method)) {
+      throw std::invalid_argument(
+          fmt::format("--y, --count, --normal and --method are for lines and planes; choose the "
+                      "columns of a {} with --x",
+                      shape_));
     }
     if (!y_name_.empty() && (count_ != 1 || !normal_.empty())) {
       throw std::invalid_argument(
@@ -107,7 +150,7 @@ class FitCommand : public Command {
 
   /// The x columns, then the y column if there is one.
   std::vector<int> choose_columns() const {
-    const std::size_t wanted = shape_ == "line" ? 2 : shape_ == "plane" ? 3 : 0;
+    const std::size_t wanted = *columns_wanted();
     const bool has_y = !y_name_.empty();
     const int y = has_y ? table_->column(y_name_) : table_->find("y").value_or(-1);
     std::vector<int> columns;
@@ -181,13 +224,54 @@ class FitCommand : public Command {
   }
 
   Report fit_cloud(std::string bytes) {
-    if (shape_ == "line" || !x_names_.empty() || !y_name_.empty()) {
-      throw FileError(path_, "is a point cloud; use `fit plane`, without --x and --y");
+    if (columns_wanted() == 2 || !x_names_.empty() || !y_name_.empty()) {
+      throw FileError(path_, "is a point cloud; fit a shape in 3D, without --x and --y");
     }
     if (!output_.empty()) check_cloud_extension(output_);
     names_ = {"x", "y", "z"};
     const Cloud cloud = parse_cloud(std::move(bytes), path_);
-    return fit_planes(cloud.points);
+    return fit_shape(cloud.points);
+  }
+
+  Report fit_shape(const PointsView<Eigen::Dynamic>& points) const {
+    if (!curved()) return fit_planes(points);
+    Report report;
+    catalogue::for_each([&]<class Entry>(const Entry& entry) {
+      if constexpr (Entry::kShownAsNumbers) {
+        const auto is_it = [&](const catalogue::Shape& shape) {
+          return shape.name && shape.name == shape_;
+        };
+        if (std::ranges::any_of(entry.signature.shapes, is_it)) report = fit_curved(entry, points);
+      }
+    });
+    return report;
+  }
+
+  template <class Entry>
+  Report fit_curved(const Entry& entry, const PointsView<Eigen::Dynamic>& points) const {
+    const auto fit =
+        entry.run({{catalogue::Call::borrow(points)}}, Entry::options_from(options_.ransac));
+    Report report = report_of(fit, table_ ? "rows" : "points", "");
+    report.json["columns"] = names_;
+    entry.result.for_each([&](const auto& field) {
+      report.json[field.name] = nullptr;
+      if (fit.model) add_field(report, field.name, std::invoke(field.get, *fit.model));
+    });
+    if (!fit.ok()) return report;
+    if (!plot_.empty()) write_file(plot_, plot_inliers(points, fit, names_));
+    write_labelled(points, {fit},
+                   std::vector<std::int32_t>(fit.inliers.begin(), fit.inliers.end()));
+    return report;
+  }
+
+  void write_labelled(const PointsView<Eigen::Dynamic>& points, const FitEvidence& fit,
+                      std::span<const std::int32_t> labels) const {
+    if (output_.empty()) return;
+    if (!writes_cloud()) return write_table(fit, labels);
+    std::vector<Colour> colours(labels.size());
+    std::ranges::transform(labels, colours.begin(), label_colour);
+    write_cloud(output_, Eigen::Map<const Points<3>>(points.data(), points.rows(), 3),
+                {colours, labels});
   }
 
   Report fit_planes(const PointsView<Eigen::Dynamic>& points) const {
@@ -230,18 +314,11 @@ class FitCommand : public Command {
       warn(fmt::format("found {} of the {} asked for; the rest of the data holds no more",
                        found.planes.size(), count_));
     }
-    if (output_.empty()) return report;
-    if (writes_cloud()) {
-      std::vector<Colour> colours(found.labels.size());
-      std::ranges::transform(found.labels, colours.begin(), label_colour);
-      write_cloud(output_, Eigen::Map<const Points<3>>(points.data(), points.rows(), 3),
-                  {colours, found.labels});
-    } else {
-      write_table(first, found.labels);
-    }
+    write_labelled(points, first, found.labels);
     return report;
   }
 
+  const std::string shape_names_ = shape_names();
   std::string shape_;
   Path path_;
   std::vector<std::string> x_names_;

@@ -83,17 +83,18 @@ class AbsolutePoseCommand : public RowsCommand {
             "tiepoint absolute-pose points.csv --camera 900,900,479.5,359.5",
             {{"POINTS", &path_,
               "A table of x,y,z in the world and u,v in pixels; - for standard input", true},
-             {"--camera", &lens_, "fx,fy,cx,cy or an OpenCV calibration file", true},
+             {"--camera", &camera_, "fx,fy,cx,cy or a calibration file", true},
              output_argument()},
-            settings(options_) + settings(table_options_)};
+            settings(options_) + settings(table_options_) +
+                Settings{{"lens", &lens_, "The lens that the camera's coefficients describe"}}};
   }
 
   Report run() override {
-    const Calibration lens = calibration_from(lens_);
-    const auto values = read({"x", "y", "z", "u", "v"}, lens_);
+    const Calibration calibration = calibration_from(camera_, lens_);
+    const auto values = read({"x", "y", "z", "u", "v"}, camera_);
     const auto found =
         find_absolute_pose(Points<3>(values.leftCols(3)), Points<2>(values.rightCols(2)),
-                           lens.camera, {.size_b = lens.size}, options_);
+                           calibration.camera, {.size_b = calibration.size}, options_);
     Report report = conclude(found, " px");
     for (const char* key : {"rotation", "translation", "position"}) report.json[key] = nullptr;
     if (!found.model) return report;
@@ -109,7 +110,8 @@ class AbsolutePoseCommand : public RowsCommand {
   }
 
  private:
-  std::string lens_;
+  std::string camera_;
+  LensChoice lens_ = LensChoice::automatic;
   RansacOptions options_;
 };
 

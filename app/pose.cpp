@@ -47,6 +47,10 @@ void add_pose(Report& report, const RelativePose& pose) {
   report.json["rotation"] = matrix_json(pose.rotation);
   report.json["scene"] = name(pose.scene);
   report.line("scene", name(pose.scene));
+  if (pose.focal_length) {
+    report.json["focal_length"] = *pose.focal_length;
+    report.line("focal length", fmt::format("{:.4g} px, estimated", *pose.focal_length));
+  }
   report.line("rotation", matrix_text(pose.rotation));
   if (pose.translation) {
     report.json["translation"] = vector_json(*pose.translation);
@@ -82,41 +86,82 @@ class PoseCommand : public PairCommand {
   Usage usage() override {
     return {"pose", "Find how the camera turned and moved between two photos",
             "tiepoint pose left.jpg right.jpg --camera 900,900,479.5,359.5 --points cloud.ply",
-            pair_arguments({{"--camera", &lenses_[0],
-                             "fx,fy,cx,cy or an OpenCV calibration file; else from EXIF"},
-                            {"--camera-b", &lenses_[1], "The same for B, if it differs"},
+            pair_arguments({{"--camera", &cameras_[0],
+                             "fx,fy,cx,cy or a calibration file; else from EXIF, or estimated"},
+                            {"--camera-b", &cameras_[1], "The same for B, if it differs"},
                             {"--points", &cloud_, "Write the triangulated inliers, as PLY"},
                             draw_argument()}),
-            pair_settings()};
+            pair_settings() +
+                Settings{{"lens", &lens_, "The lens that the camera's coefficients describe"}}};
   }
 
   Report run() override {
     if (!cloud_.empty()) check_cloud_extension(cloud_);
-    open({cloud_}, {lenses_[0], lenses_[1]});
+    open({cloud_}, {cameras_[0], cameras_[1]});
+    return has_cameras() ? with_cameras() : with_shared_focal();
+  }
+
+ private:
+  bool has_cameras() const {
+    const auto has_exif = [](const Photo& photo) { return photo.focal_length().has_value(); };
+    if (!cameras_[0].empty()) return true;
+    if (lens_ == LensChoice::fisheye) throw std::invalid_argument("--lens fisheye needs --camera");
+    return !cameras_[1].empty() || std::ranges::any_of(photos_, has_exif);
+  }
+
+  Size size(int side) const { return table_ ? *table_->size_a : photos_[side].size(); }
+
+  Report with_cameras() const {
     const Camera a = camera(0);
     const Camera b = camera(1);
     const auto found = estimate(
         [&] { return pose_between(photos_[0], photos_[1], a, b, pair_, ransac_); },
         [&] { return find_relative_pose(table_->a, table_->b, a, b, table_->hints(), ransac_); });
+    if (found.ok()) write_points(found, a, b);
+    return report_on(found);
+  }
 
-    Report report = conclude(found, found.matches);
-    for (const char* key : {"rotation", "translation", "scene"}) report.json[key] = nullptr;
-    report.json["alternatives"] = Json::array();
-    if (!found.model) return report;
-    add_pose(report, *found.model);
-    if (!cloud_.empty()) write_points(found, a, b);
+  Report with_shared_focal() const {
+    if (table_ && !table_->size_a) {
+      throw std::invalid_argument(
+          "--matches needs --camera fx,fy,cx,cy or --camera FILE, or --size WxH to estimate the "
+          "focal length");
+    }
+    if (size(0).diagonal() != size(1).diagonal()) {
+      throw std::invalid_argument(
+          fmt::format("{} and {} have no focal length in EXIF, and differ in size; give --camera "
+                      "and --camera-b",
+                      photos_[0].name(), photos_[1].name()));
+    }
+    const auto found = estimate(
+        [&] { return pose_between(photos_[0], photos_[1], pair_, ransac_); },
+        [&] { return find_relative_pose(table_->a, table_->b, table_->hints(), ransac_); });
+    if (found.ok()) {
+      const double focal = *found.model->focal_length;
+      write_points(found, centred_camera(focal, size(0)), centred_camera(focal, size(1)));
+    }
+    Report report = report_on(found);
+    if (found.status == Status::degenerate) {
+      report.reason = "these two views do not fix the focal length; give it with --camera";
+    }
     return report;
   }
 
- private:
+  Report report_on(const PairEstimate<RelativePose>& found) const {
+    Report report = conclude(found, found.matches);
+    for (const char* key : {"rotation", "translation", "scene", "focal_length"})
+      report.json[key] = nullptr;
+    report.json["alternatives"] = Json::array();
+    if (found.model) add_pose(report, *found.model);
+    return report;
+  }
+
   Camera camera(int side) const {
-    const std::string& given = lenses_[lenses_[side].empty() ? 0 : side];
+    const std::string& given = cameras_[cameras_[side].empty() ? 0 : side];
     if (!given.empty()) {
-      return calibration_from(given).at_size(table_ ? table_->size_a : photos_[side].size());
+      return calibration_from(given, lens_).at_size(table_ ? table_->size_a : photos_[side].size());
     }
-    if (table_) {
-      throw std::invalid_argument("--matches needs --camera fx,fy,cx,cy or --camera FILE");
-    }
+    if (table_) throw std::invalid_argument("--camera-b needs --camera too");
     try {
       return camera_of(photos_[side]);
     } catch (const FileError& error) {
@@ -127,6 +172,7 @@ class PoseCommand : public PairCommand {
 
   void write_points(const PairEstimate<RelativePose>& found, const Camera& a,
                     const Camera& b) const {
+    if (cloud_.empty()) return;
     if (!found.model->translation) {
       return warn(fmt::format("{} is not written: a camera that only turned sees no depth",
                               cloud_.string()));
@@ -142,7 +188,8 @@ class PoseCommand : public PairCommand {
     write_cloud(cloud_, points(kept, Eigen::all), {colours});
   }
 
-  std::string lenses_[2];
+  std::string cameras_[2];
+  LensChoice lens_ = LensChoice::automatic;
   Path cloud_;
 };
 

@@ -97,7 +97,10 @@ void run(Choices& input) {
     catalogue::Call call{{catalogue::Call::borrow(first), catalogue::Call::borrow(second)},
                          {camera, camera},
                          {quality}};
-    if (!calibrated) call.hints.size_a = call.hints.size_b = Size{3, 2};
+    if (!calibrated && entry.signature.inputs[0].camera.matrix != nullptr) {
+      call.cameras = {};
+      call.hints.size_a = call.hints.size_b = Size{3, 2};
+    }
     check(entry, call, options);
   });
 }

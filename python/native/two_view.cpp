@@ -95,14 +95,26 @@ struct Pair {
   Photo b;
 };
 
-Camera camera_for(const Photo& photo, std::string_view name, nb::handle given,
-                  nb::handle distortion) {
-  const std::optional<Path> path = to_path(given);
-  if (!path && !given.is_none()) return to_camera(name, given, distortion);
-  if (!distortion.is_none()) {
-    throw std::invalid_argument(fmt::format("a distortion needs {} as a matrix", name));
+/// A camera as the caller gave it: a matrix or a path, and what goes with a matrix. Any may be
+/// None.
+struct GivenCamera {
+  nb::handle matrix;
+  nb::object distortion;
+  nb::object lens;
+
+  bool empty() const { return matrix.is_none() && distortion.is_none() && lens.is_none(); }
+};
+
+Camera camera_for(const Photo& photo, std::string_view name, const GivenCamera& given) {
+  const std::optional<Path> path = to_path(given.matrix);
+  if (!path && !given.matrix.is_none())
+    return to_camera(name, given.matrix, given.distortion, given.lens);
+  if (!given.distortion.is_none() || (!path && !given.lens.is_none())) {
+    throw std::invalid_argument(fmt::format("a distortion or a lens needs {} as a matrix", name));
   }
-  if (path) return read_calibration(*path).at_size(photo.size());
+  LensChoice lens = LensChoice::automatic;
+  if (!given.lens.is_none()) Choice(&lens).set("lens", nb::str(given.lens).c_str());
+  if (path) return read_calibration(*path, lens).at_size(photo.size());
   if (photo.focal_length()) return camera_of(photo);
   throw std::invalid_argument(fmt::format(
       "{} has no focal length in EXIF; give {} as a 3x3 matrix or the path of a calibration file",
@@ -199,21 +211,28 @@ void bind_two_view(nb::module_& module) {
       "pose_between",
       [](nb::handle photo_a, nb::handle photo_b, nb::handle K_a, nb::handle K_b,
          const nb::kwargs& keywords) {
-        const nb::object lens_a = take(keywords, "distortion_a");
-        const nb::object lens_b = take(keywords, "distortion_b");
+        const GivenCamera given_a{K_a, take(keywords, "distortion_a"), take(keywords, "lens_a")};
+        GivenCamera given_b{K_b, take(keywords, "distortion_b"), take(keywords, "lens_b")};
         RansacOptions ransac;
         const Pair pair(photo_a, photo_b, keywords, settings(ransac));
-        const Camera a = camera_for(pair.a, "K_a", K_a, lens_a);
-        const Camera b = K_b.is_none()
-                             ? camera_for(pair.b, "K_b", K_a, lens_b.is_none() ? lens_a : lens_b)
-                             : camera_for(pair.b, "K_b", K_b, lens_b);
+        if (given_a.empty() && given_b.empty() && !pair.a.focal_length() &&
+            !pair.b.focal_length()) {
+          return released([&] { return pose_between(pair.a, pair.b, pair.options, ransac); });
+        }
+        if (K_b.is_none()) {
+          given_b.matrix = K_a;
+          if (given_b.distortion.is_none()) given_b.distortion = given_a.distortion;
+          if (given_b.lens.is_none()) given_b.lens = given_a.lens;
+        }
+        const Camera a = camera_for(pair.a, "K_a", given_a);
+        const Camera b = camera_for(pair.b, "K_b", given_b);
         return released([&] { return pose_between(pair.a, pair.b, a, b, pair.options, ransac); });
       },
       "photo_a"_a.none(), "photo_b"_a.none(), "K_a"_a = nb::none(), "K_b"_a = nb::none(),
       "options"_a,
       "The relative pose of two photos. Takes the options of `match` and `find_relative_pose`.\n\n"
       "A camera is a 3x3 matrix or the path of a calibration file. The second defaults to the\n"
-      "first, and with neither both come from EXIF.");
+      "first, and with neither both come from EXIF. Without that, a focal length is estimated.");
   module.def(
       "read_camera",
       [](const Path& path, const Sides& size, const std::string& lens) {

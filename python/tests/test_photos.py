@@ -85,7 +85,12 @@ def test_misuse_is_named():
     with pytest.raises(TypeError, match="raito"):
         tiepoint.match(clouds(), clouds(), raito=0.7)
     with pytest.raises(ValueError, match="K_a"):
-        tiepoint.pose_between(*BOXES)
+        tiepoint.pose_between(*BOXES, K_b=np.eye(3))
+
+
+def test_a_pose_without_cameras_has_a_focal_length():
+    found = pickle.loads(pickle.dumps(tiepoint.pose_between(*BOXES)))
+    assert found.focal_length == pytest.approx(900, rel=0.08)
 
 
 def test_a_folder_is_matched_around_a_broken_file(tmp_path):

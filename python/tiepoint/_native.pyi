@@ -75,6 +75,7 @@ class RelativePoseEstimate(Estimate):
     translation: _Floats | None
     scene: Literal["general", "planar", "rotation_only"] | None
     alternatives: list[Pose] | None
+    focal_length: float | None
 
 def find_homography(
     a: ArrayLike, b: ArrayLike, **options: Unpack[MatchOptions]
@@ -89,8 +90,8 @@ def find_fundamental(
 def find_relative_pose(
     a: ArrayLike,
     b: ArrayLike,
-    K_a: ArrayLike,
-    K_b: ArrayLike,
+    K_a: ArrayLike | None,
+    K_b: ArrayLike | None,
     *,
     distortion_a: ArrayLike | None = None,
     distortion_b: ArrayLike | None = None,
@@ -242,6 +243,8 @@ def pose_between(
     *,
     distortion_a: ArrayLike | None = None,
     distortion_b: ArrayLike | None = None,
+    lens_a: _Lens | None = None,
+    lens_b: _Lens | None = None,
     **options: Unpack[PhotoOptions],
 ) -> PhotoPoseEstimate: ...
 def read_camera(

@@ -59,7 +59,7 @@ TEST_F(FitCommand, WritesNothingWithoutAResult) {
 
 TEST_F(FitCommand, NamesWhatIsWrongWithACall) {
   saved("t.csv", "a,b,c\n1,2,3\n2,4,5\n");
-  expect_bad_call({"fit", "circle", "t.csv"}, "circle");
+  expect_bad_call({"fit", "torus", "t.csv"}, "torus");
   expect_bad_call({"fit", "line", "t.csv"}, "--x and --y");
   expect_bad_call({"fit", "line", "t.csv", "--x", "a", "--y", "cost"}, "cost");
   expect_bad_call({"fit", "line", "t.csv", "--x", "a", "--y", "A"}, "twice");

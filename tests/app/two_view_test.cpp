@@ -2,6 +2,7 @@
 
 #include "app/program.h"
 #include "support/pictures.h"
+#include "support/views.h"
 #include "tiepoint/io/cloud_file.h"
 #include "tiepoint/io/photo_output.h"
 
@@ -165,6 +166,26 @@ TEST_F(Samples, PoseMatchesTheTruthAndPointsLieOnTheWall) {
   EXPECT_THAT(run_tiepoint({"pose", kBoxesA, kBoxesB, "--camera", kLens}).out,
               ::testing::ContainsRegex(
                   "B turned +14\\...° in all: 1[34]\\...° left.*B moved +0\\.9. right"));
+}
+
+TEST_F(Samples, PoseEstimatesTheFocalLengthWithoutACamera) {
+  const auto truth = nlohmann::json::parse(contents(asset("boxes-truth.json")));
+  const auto found = result({"pose", kBoxesA, kBoxesB, "--points", "c.ply"});
+  // Loosely, since the lens distorts.
+  EXPECT_NEAR(found["focal_length"].get<double>(), 900, 70);
+  EXPECT_LT((vector(found["translation"]) - vector(truth["translation"])).norm(), 0.05);
+  EXPECT_GT(read_cloud("c.ply").points.rows(), 500);
+}
+
+TEST_F(Samples, PoseTakesAFisheyeByItsCoefficients) {
+  const Views views(1, {.inliers = 60, .camera_a = kFisheye, .camera_b = kFisheye});
+  std::string table;
+  for (int i = 0; i < 60; ++i) {
+    table += fmt::format("{},{}\n", fmt::join(views.a.row(i), ","), fmt::join(views.b.row(i), ","));
+  }
+  const auto found = result({"pose", "--matches", saved("m.csv", table), "--lens", "fisheye",
+                             "--camera", "155,156,320,240,0.02,-0.001,0.0001,0"});
+  EXPECT_LT((matrix(found["rotation"]) - Views::Setup().motion.rotation).norm(), 1e-6);
 }
 
 TEST_F(Samples, ExifGivesTheCameraOfAPanorama) {

@@ -67,6 +67,19 @@ Kind kind_of(const Entry& entry, const std::string& variant, int sample_size, do
           entry.signature.inputs[1].size != nullptr};
 }
 
+inline double sampson(const Eigen::Matrix3d& f, const Eigen::Vector2d& a,
+                      const Eigen::Vector2d& b) {
+  const Eigen::Vector3d in_b = f * a.homogeneous();
+  const Eigen::Vector3d in_a = f.transpose() * b.homogeneous();
+  return std::abs(b.homogeneous().dot(in_b)) /
+         std::sqrt(in_a.head<2>().squaredNorm() + in_b.head<2>().squaredNorm());
+}
+
+inline Eigen::Matrix3d fundamental_of(const RelativePose& pose, const Camera& a, const Camera& b) {
+  const Eigen::Matrix3d essential = -pose.rotation.colwise().cross(pose.translation.value());
+  return b.matrix().inverse().transpose() * essential * a.matrix().inverse();
+}
+
 class Contract : public ::testing::TestWithParam<Kind> {
  protected:
   /// Makes `exact`, and from it `pairs`: noisy, with all rows past `inliers` outliers. Those are

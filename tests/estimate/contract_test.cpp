@@ -14,13 +14,6 @@ double transfer_error(const Eigen::Matrix3d& h, const Eigen::Vector2d& a,
   return ((h * a.homogeneous()).hnormalized() - b).norm();
 }
 
-double sampson(const Eigen::Matrix3d& f, const Eigen::Vector2d& a, const Eigen::Vector2d& b) {
-  const Eigen::Vector3d in_b = f * a.homogeneous();
-  const Eigen::Vector3d in_a = f.transpose() * b.homogeneous();
-  return std::abs(b.homogeneous().dot(in_b)) /
-         std::sqrt(in_a.head<2>().squaredNorm() + in_b.head<2>().squaredNorm());
-}
-
 template <class Entry>
 Kind plane_map(const Entry& entry, int sample_size, const Eigen::Matrix3d& truth) {
   const auto generate = [=](std::uint64_t seed, int rows) {
@@ -70,9 +63,7 @@ std::vector<Kind> kinds() {
           kind_of(
               kRelativePose, "", 5, 0.65, two_views,
               [](const RelativePose& pose, const Vector& a, const Vector& b) {
-                const Eigen::Matrix3d e = -pose.rotation.colwise().cross(pose.translation.value());
-                return sampson(
-                    kOther.matrix().inverse().transpose() * e * kCamera.matrix().inverse(), a, b);
+                return sampson(fundamental_of(pose, kCamera, kOther), a, b);
               },
               cameras),
           kind_of(

@@ -58,21 +58,24 @@ std::vector<Case> cases() {
   const auto hyperplane = [](const Dataset& data) {
     return std::make_unique<HyperplaneProblem>(data, HyperplaneProblem::Setup());
   };
-  return {seen("homography", homography_model(transfer), flat),
-          seen("affine", affine_model(transfer), facing),
-          seen("similarity", similarity_model(transfer), facing),
-          seen("rotation", rotation_model(transfer), turning),
-          seen("fundamental", fundamental_model(), deep),
-          seen("plane_and_parallax", fundamental_model({wall.data(), wall.data() + 9}), deep),
-          seen("essential", essential_model(essential), deep),
-          from_world(seen("pnp", pnp_model(1.2), deep), deep),
-          seen("wide_homography", homography_model(transfer), fisheye(turning)),
-          seen("wide_rotation", rotation_model(transfer), fisheye(turning)),
-          seen("wide_essential", essential_model(essential), fisheye(deep)),
-          from_world(seen("wide_pnp", pnp_model(1.2), fisheye(deep)), fisheye(deep)),
-          {"rigid", rigid_model({false, 0.01}), points, moved(points, deep.motion)},
-          {"scaled_rigid", rigid_model({true, 0.01}), points, 1.5 * moved(points, deep.motion)},
-          {"hyperplane", hyperplane, on_plane, {}}};
+  return {
+      seen("homography", homography_model(transfer), flat),
+      seen("affine", affine_model(transfer), facing),
+      seen("similarity", similarity_model(transfer), facing),
+      seen("rotation", rotation_model(transfer), turning),
+      seen("fundamental", fundamental_model(), deep),
+      seen("plane_and_parallax", fundamental_model({wall.data(), wall.data() + 9}), deep),
+      seen("essential", essential_model(essential), deep),
+      from_world(seen("pnp", pnp_model(1.2), deep), deep),
+      seen("shared_focal", shared_focal_model({}), {.motion = {turn(9, -14, 2), {1, 0.6, 0.2}}}),
+      seen("focal_rotation", focal_rotation_model(transfer), turning),
+      seen("wide_homography", homography_model(transfer), fisheye(turning)),
+      seen("wide_rotation", rotation_model(transfer), fisheye(turning)),
+      seen("wide_essential", essential_model(essential), fisheye(deep)),
+      from_world(seen("wide_pnp", pnp_model(1.2), fisheye(deep)), fisheye(deep)),
+      {"rigid", rigid_model({false, 0.01}), points, moved(points, deep.motion)},
+      {"scaled_rigid", rigid_model({true, 0.01}), points, 1.5 * moved(points, deep.motion)},
+      {"hyperplane", hyperplane, on_plane, {}}};
 }
 
 class Models : public ::testing::TestWithParam<Case> {

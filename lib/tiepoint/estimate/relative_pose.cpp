@@ -3,13 +3,11 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/Geometry>
 
+#include "tiepoint/estimate/relative/pose_search.h"
 #include "tiepoint/geometry/sightings.h"
 #include "tiepoint/models/models.h"
 #include "tiepoint/refine/parameters.h"
-#include "tiepoint/robust/degensac.h"
 #include "tiepoint/robust/rows.h"
-
-// The numbers here are tuned.
 
 namespace tiepoint {
 namespace {
@@ -49,7 +47,7 @@ bool differ(const Rigid& first, const Rigid& second) {
 /// either. Keeps the best in `fit`, and returns those that fit nearly as many matches.
 std::vector<Parameters> weigh_poses_of_plane(const Pipeline& moving,
                                              const DominantHomography& plane, Finding& fit) {
-  constexpr double kNearlyAsMany = 0.9;
+  constexpr double kNearlyAsMany = 0.9;  // Tuned.
   const Dataset& data = moving.data();
   Eigen::Vector3d ray_a = Eigen::Vector3d::Zero();
   Eigen::Vector3d ray_b = Eigen::Vector3d::Zero();
@@ -71,104 +69,6 @@ std::vector<Parameters> weigh_poses_of_plane(const Pipeline& moving,
     return moving.support(rival, fit.threshold).votes < kNearlyAsMany * votes;
   });
   return rivals;
-}
-
-/// The three things that two views of a still scene can show.
-struct SceneModels {
-  ProblemFactory moving;
-  ProblemFactory turning;
-  ProblemFactory plane;
-};
-
-/// Finds a pose, and tells which kind of scene it belongs to.
-class PoseSearch {
- public:
-  PoseSearch(const Dataset& data, const Background& background, SceneModels models,
-             const RansacOptions& options)
-      : models_(std::move(models)),
-        budget_(options),
-        moving_(data, models_.moving, background,
-                {.threshold = 0.0004,
-                 .min_trials = 16,
-                 .check_trials = 48,
-                 .max_trials = 64'000,
-                 .off_line = 2,
-                 .loose = 0},
-                budget_),
-        turning_(data, models_.turning, background,
-                 {.threshold = 0.003, .check_trials = 256, .max_trials = 32'000, .loose = 0.3},
-                 budget_) {
-    // Samples of two need few trials, but a caller's limit must leave them some.
-    budget_.hold(std::max(0, options.max_trials - options.min_trials) / 8);
-    fit = moving_.find();
-    budget_.hold(0);
-    if (!fit.ok()) {
-      if (fit.status != Status::too_few_points && !budget_.empty()) search_for_turn();
-    } else if (!check_for_turn()) {
-      check_for_plane();
-    }
-  }
-
-  /// The one that `fit` belongs to.
-  const Pipeline& pipeline() const { return scene == Scene::rotation_only ? turning_ : moving_; }
-
-  Finding fit;
-  Scene scene = Scene::general;
-  /// A homography that most inliers obey.
-  std::optional<DominantHomography> plane;
-
- private:
-  /// Without any parallax, five matches may give no essential matrix at all.
-  void search_for_turn() {
-    constexpr double kMostOfThem = 0.7;
-    // A transfer error has √2 times the noise of a Sampson distance.
-    constexpr double kAsTight = 2.5;
-    const bool exhausted = budget_.exhausted;
-    Finding turn = turning_.find();
-    // Some turn roughly fits any matches along a line, whether or not the camera moved.
-    const bool on_a_line = fit.status == Status::degenerate && !fit.model.empty();
-    if (turn.ok() && turn.noise.inliers > kMostOfThem * fit.noise.inliers &&
-        (!on_a_line || turn.noise.sigma < kAsTight * fit.noise.sigma)) {
-      fit = std::move(turn);
-      scene = Scene::rotation_only;
-      return;
-    }
-    budget_.exhausted = exhausted;
-    // Unrelated rays may all fail the cheirality test, which makes them no degenerate set.
-    if (fit.model.empty() && turn.status == Status::no_consensus) fit.status = turn.status;
-  }
-
-  bool check_for_turn() {
-    const auto turn = DominantHomography::find(models_.turning, moving_, fit);
-    if (!turn || !turn->explains(fit)) return false;
-    fit = turning_.refit(turn->model(), turn->threshold());
-    scene = Scene::rotation_only;
-    return true;
-  }
-
-  void check_for_plane() {
-    constexpr double kSharpInCores = 1.6;
-    constexpr int kTrials = 192;
-    plane = DominantHomography::find(models_.plane, moving_, fit);
-    if (!plane) return;
-    fit =
-        moving_.inner_ransac(fit, plane->balanced_rows(), kSharpInCores * fit.noise.core, kTrials);
-  }
-
-  SceneModels models_;
-  TrialBudget budget_;
-  Pipeline moving_;
-  Pipeline turning_;
-};
-
-/// Weighs the rows for an epipolar model, and returns the angle by which rays may miss each other.
-double prepare_votes(Dataset& data, const Background& background, const RansacOptions& options) {
-  constexpr double kSpotsToAVote = 0.75;
-  constexpr double kWeightOfWorst = 0.4;
-  data.share_votes(background.spots * kSpotsToAVote);
-  data.favour_best(kWeightOfWorst);
-  const double threshold = options.given_threshold(1).value_or(0) / background.unit;
-  return 2 * std::max({background.spots.a, background.spots.b, threshold});
 }
 
 }  // namespace

@@ -44,6 +44,11 @@ PairEstimate<RelativePose> pose_between(const Photo& a, const Photo& b, const Ca
                                         const Camera& camera_b, const PairOptions& options = {},
                                         const RansacOptions& ransac = {});
 
+/// For two photos from one camera of unknown focal length; see `find_relative_pose`.
+PairEstimate<RelativePose> pose_between(const Photo& a, const Photo& b,
+                                        const PairOptions& options = {},
+                                        const RansacOptions& ransac = {});
+
 /// Matches that pass the ratio test, aligned where their patches agree. No model has checked them,
 /// so some are wrong.
 Matches match_photos(const Photo& a, const Photo& b, const PairOptions& options = {});

@@ -149,30 +149,38 @@ struct Depths {
   decltype(std::declval<T>() < 0.0) clear;
 };
 
-/// One of the two rotations of an essential matrix, cof(E) + twist [t]×E at |E|² = 2 (Horn 1990),
-/// as the parameters E, R and t. Clears `valid` unless all the rays meet in front of both cameras.
-template <class T, std::size_t N>
-HWY_INLINE std::array<T, 21> pose_in_front(const std::array<T, 9>& e, const Vector3<T>& t,
-                                           double twist, const std::array<RayPair<T>, N>& sample,
-                                           double slack, Mask<double>& valid) {
-  const auto r = add_scaled(cofactors(e), T(twist), crossed(t, e));
-  T lowest = 0;
-  T highest = 0;
-  T sum = 0;
+/// The two rotations of an essential matrix are cof(E) ∓ [t]×E at |E|² = 2 (Horn 1990). Calls
+/// `take(lanes, pose)` with each as the parameters E, R and t, for those of the lanes `found` where
+/// all the rays meet in front of both cameras.
+template <class T, std::size_t N, class Take>
+HWY_INLINE void for_each_pose(std::array<T, 9> e, const std::array<RayPair<T>, N>& sample,
+                              double slack, Mask<double> found, const Take& take) {
+  e = scaled(e, sqrt(2 / dot(e, e)));
+  const Vector3<T> t = normalized(null_vector(columns_of(e)));
+  const auto symmetric = cofactors(e);
+  const auto skew = crossed(t, e);
 #pragma GCC unroll 1
-  for (const RayPair<T>& rays : sample) {
-    const Depths<T> depth(r.data(), t, rays, slack);
-    lowest = min(lowest, only(depth.clear, min(depth.a, depth.b)));
-    highest = max(highest, only(depth.clear, max(depth.a, depth.b)));
-    sum += depth.a;
+  for (const double twist : {-1.0, 1.0}) {
+    const auto r = add_scaled(symmetric, T(twist), skew);
+    T lowest = 0;
+    T highest = 0;
+    T sum = 0;
+#pragma GCC unroll 1
+    for (const RayPair<T>& rays : sample) {
+      const Depths<T> depth(r.data(), t, rays, slack);
+      lowest = min(lowest, only(depth.clear, min(depth.a, depth.b)));
+      highest = max(highest, only(depth.clear, max(depth.a, depth.b)));
+      sum += depth.a;
+    }
+    const Mask<double> valid = found & !((lowest < 0) & (highest > 0));
+    if (!valid.any()) continue;
+    const T sign = select(sum < 0, -1, 1);
+    std::array<T, 21> pose;
+    for (int i = 0; i < 9; ++i) pose[i] = e[i] * (sign * -twist);
+    for (int i = 0; i < 9; ++i) pose[9 + i] = r[i];
+    for (int i = 0; i < 3; ++i) pose[18 + i] = t[i] * sign;
+    take(valid, pose);
   }
-  valid = valid & !((lowest < 0) & (highest > 0));
-  const T sign = select(sum < 0, -1, 1);
-  std::array<T, 21> pose;
-  for (int i = 0; i < 9; ++i) pose[i] = e[i] * (sign * -twist);
-  for (int i = 0; i < 9; ++i) pose[9 + i] = r[i];
-  for (int i = 0; i < 3; ++i) pose[18 + i] = t[i] * sign;
-  return pose;
 }
 
 }  // namespace tiepoint::HWY_NAMESPACE

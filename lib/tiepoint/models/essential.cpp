@@ -145,14 +145,8 @@ HWY_NOINLINE void solve_five_point(const std::array<RayPair<Lanes<double>>, 5>& 
   FivePoint solver(sample);
   std::array<Lanes<double>, 9> e;
   for (Mask<double> found = solver.next(e); found.any(); found = solver.next(e)) {
-    e = scaled(e, sqrt(2 / dot(e, e)));
-    const auto t = normalized(null_vector(columns_of(e)));
-#pragma GCC unroll 1
-    for (const double twist : {-1.0, 1.0}) {
-      Mask<double> valid = found;
-      const auto pose = pose_in_front(e, t, twist, sample, slack, valid);
-      if (valid.any()) out.add(valid, pose);
-    }
+    for_each_pose(e, sample, slack, found,
+                  [&](Mask<double> valid, const auto& pose) HWY_ATTR { out.add(valid, pose); });
   }
 }
 

@@ -38,6 +38,12 @@ struct EssentialSetup {
 /// Between rays. Parameters are E, R and t, and residuals Sampson distances.
 ProblemFactory essential_model(const EssentialSetup& setup);
 
+// Between points about the principal point, seen through one lens. Parameters are those of the
+// essential matrix with F in its place, or a homography and its rotation; and then the focal
+// length, whose logarithm is the last freedom.
+ProblemFactory shared_focal_model(const EssentialSetup& setup);
+ProblemFactory focal_rotation_model(const TransferSetup& setup);
+
 /// The pose of a camera from points (side a) and the rays that show them (side b). Parameters are a
 /// rotation and a translation. `aspect` is fy / fx.
 ProblemFactory pnp_model(const double& aspect);

@@ -72,14 +72,18 @@ struct Scatter {
   double radius() const { return points.rows() > 5000 ? 0.8 : points.rows() > 500 ? 1.7 : 3; }
 };
 
-/// Draws one line normal·p + offset = 0 with its band, its inliers and its outliers.
-void draw_fit(Figure& figure, const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows,
-              const Eigen::Vector2d& normal, double offset) {
-  figure.band(normal, offset, fit.threshold, kBlue, fmt::format("±{:.6g}", fit.threshold));
+void draw_inliers(Figure& figure, const Scatter& scatter, const Evidence& fit, Eigen::Index rows) {
   figure.dots(scatter.with(0), kOrange,
               fmt::format("{} outliers", rows - fit.skipped - fit.inlier_count), scatter.radius());
   figure.dots(scatter.with(1), kBlue, fmt::format("{} inliers", fit.inlier_count),
               scatter.radius());
+}
+
+/// Draws one line normal·p + offset = 0 with its band, its inliers and its outliers.
+void draw_fit(Figure& figure, const Scatter& scatter, const FitEvidence& fit, Eigen::Index rows,
+              const Eigen::Vector2d& normal, double offset) {
+  figure.band(normal, offset, fit.threshold, kBlue, fmt::format("±{:.6g}", fit.threshold));
+  draw_inliers(figure, scatter, fit, rows);
   figure.straight(normal, offset, kBlack, name(fit.method));
 }
 
@@ -236,6 +240,22 @@ std::string plot_planes(const PointsView<Eigen::Dynamic>& points, const Planes& 
   Scatter scatter(shown_rows(points.rows()), place, planes.labels);
   for (int& label : scatter.labels) label = label == 1;
   return plot_residuals(scatter, planes.planes[0], points.rows(), names[column]);
+}
+
+std::string plot_inliers(const PointsView<Eigen::Dynamic>& points, const Evidence& fit,
+                         std::span<const std::string> names) {
+  require_plottable(fit.ok(),
+                    std::ssize(names) == points.cols() && std::ssize(fit.inliers) == points.rows());
+  std::vector<Figure> charts;
+  for (int up = 1; up < points.cols(); ++up) {
+    const auto place = [&](int row) { return Eigen::Vector2d(points(row, 0), points(row, up)); };
+    const Scatter scatter(shown_rows(points.rows()), place, fit.inliers);
+    Figure& figure =
+        charts.emplace_back(names[up] + " against " + names[0], scatter.axis(0, names[0]),
+                            scatter.axis(1, names[up]), true);
+    draw_inliers(figure, scatter, fit, points.rows());
+  }
+  return to_svg(charts);
 }
 
 std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,

@@ -22,6 +22,10 @@ std::string plot_regression(const PointsView<Eigen::Dynamic>& x, std::span<const
 std::string plot_planes(const PointsView<Eigen::Dynamic>& points, const Planes& planes,
                         std::span<const std::string> names);
 
+/// The inliers and outliers of any shape, to scale: the first column against each of the others.
+std::string plot_inliers(const PointsView<Eigen::Dynamic>& points, const Evidence& fit,
+                         std::span<const std::string> names);
+
 /// Both scans before and after, seen along the direction in which `b` is flattest.
 std::string plot_registration(const PointsView<3>& a, const PointsView<3>& b,
                               const Rigid& b_from_a);

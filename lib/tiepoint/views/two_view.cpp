@@ -174,6 +174,20 @@ PairEstimate<RelativePose> pose_between(const Photo& a, const Photo& b, const Ca
                                                   ransac);
 }
 
+PairEstimate<RelativePose> pose_between(const Photo& a, const Photo& b, const PairOptions& options,
+                                        const RansacOptions& ransac) {
+  if (a.size().diagonal() != b.size().diagonal()) {
+    throw std::invalid_argument(fmt::format(
+        "{} and {} differ in size, and so share no focal length; give the camera of each", a.name(),
+        b.name()));
+  }
+  const auto fit = [&](const Matches& matches) {
+    return find_relative_pose(matches.a, matches.b, matches.hints(), ransac);
+  };
+  return matching::estimate_between<RelativePose>(a, b, {fit, matching::from_inliers}, options,
+                                                  ransac);
+}
+
 Matches match_photos(const Photo& a, const Photo& b, const PairOptions& options) {
   const auto verifier = [&](const auto& views) {
     return matching::keep_all(views, options.subpixel);

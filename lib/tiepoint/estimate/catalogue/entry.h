@@ -97,6 +97,11 @@ struct ResultType {
     std::apply([&](const auto&... field) { (visit(field), ...); }, fields);
   }
 
+  template <class Model>
+  static constexpr bool kNumbers =
+      ((std::is_same_v<std::invoke_result_t<Gets, Model&>, double&> ||
+        std::is_same_v<std::invoke_result_t<Gets, Model&>, Eigen::VectorXd&>)&&...);
+
   const char* name;
   const char* doc;
   std::tuple<Field<Gets>...> fields;
@@ -108,6 +113,9 @@ struct Entry {
 
   /// The estimator's own options around those that all share.
   static Options options_from(const RansacOptions& shared) { return Options{shared}; }
+
+  /// Whether every field is a number or a vector of them, as those of a `Shape` must be.
+  static constexpr bool kShownAsNumbers = Result::template kNumbers<Model>;
 
   Signature signature;
   Estimate<Model> (*run)(const Call&, const Options&);

@@ -43,22 +43,26 @@ inline constexpr Entry kRelativePose{
      "The pose x_b = R x_a + t of camera b, from matched pixels and two camera matrices.\n\n"
      "Distortions are OpenCV's coefficients, for a 'rectilinear' or a 'fisheye' lens. Residuals "
      "are "
-     "Sampson distances.",
+     "Sampson distances. With None for both matrices, and both sizes given, a focal length that "
+     "the cameras share is estimated too.",
      {{{"a", 2, "size_a", {"K_a", "distortion_a", "lens_a"}},
        {"b", 2, "size_b", {"K_b", "distortion_b", "lens_b"}}}}},
     +[](const Call& call, const RansacOptions& options) {
       const auto a = call.points<2>(0);
       const auto b = call.points<2>(1);
+      if (!call.cameras[0] && !call.cameras[1])
+        return find_relative_pose(a, b, call.hints, options);
       return find_relative_pose(a, b, call.camera(0, "K_a"), call.camera(1, "K_b"), call.hints,
                                 options);
     },
-    ResultType{
-        "RelativePoseEstimate", "An estimate of x_b = R x_a + t.",
-        Field{"rotation", &RelativePose::rotation, "The 3x3 rotation R."},
-        Field{"translation", &RelativePose::translation,
-              "t, of unit length; None if the camera only turned."},
-        Field{"scene", &RelativePose::scene, "'general', 'planar' or 'rotation_only'."},
-        Field{"alternatives", &RelativePose::alternatives, "Other poses that fit as well."}}};
+    ResultType{"RelativePoseEstimate", "An estimate of x_b = R x_a + t.",
+               Field{"rotation", &RelativePose::rotation, "The 3x3 rotation R."},
+               Field{"translation", &RelativePose::translation,
+                     "t, of unit length; None if the camera only turned."},
+               Field{"scene", &RelativePose::scene, "'general', 'planar' or 'rotation_only'."},
+               Field{"alternatives", &RelativePose::alternatives, "Other poses that fit as well."},
+               Field{"focal_length", &RelativePose::focal_length,
+                     "In pixels, if it was estimated; else None."}}};
 
 inline constexpr Entry kAbsolutePose{
     {"find_absolute_pose",

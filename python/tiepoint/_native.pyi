@@ -13,6 +13,7 @@ __all__ = [
     "RegressionEstimate",
     "RelativePoseEstimate",
     "RigidEstimate",
+    "SphereEstimate",
     "find_absolute_pose",
     "find_affine",
     "find_fundamental",
@@ -22,6 +23,7 @@ __all__ = [
     "find_similarity",
     "fit_hyperplane",
     "fit_regression",
+    "fit_sphere",
 ]
 __version__: str
 
@@ -165,6 +167,11 @@ class RigidEstimate(Estimate):
     translation: _Floats | None
     scale: float | None
 
+class SphereEstimate(Estimate):
+    centre: _Floats | None
+    radius: float | None
+
+def fit_sphere(points: ArrayLike, **options: Unpack[RansacOptions]) -> SphereEstimate: ...
 def fit_hyperplane(
     points: ArrayLike,
     *,

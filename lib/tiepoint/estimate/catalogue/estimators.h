@@ -10,6 +10,7 @@
 #include "tiepoint/estimate/linear.h"
 #include "tiepoint/estimate/relative_pose.h"
 #include "tiepoint/estimate/rigid.h"
+#include "tiepoint/estimate/sphere.h"
 
 // The one table of estimators. Python's functions and result classes, its `find_many`, the curved
 // shapes of `tiepoint fit`, the fuzzer and the contract suite are all made from it.
@@ -148,12 +149,24 @@ inline constexpr Entry kRegression{
         Field{"coefficients", &Regression::coefficients, "One for each column of X."},
         Field{"intercept", &Regression::intercept, "The intercept."})};
 
+inline constexpr Entry kSphere{
+    {.name = "fit_sphere",
+     .doc = "A circle in 2D, or a sphere in 3D. Residuals are distances from its surface.",
+     .inputs = {{{"points", Eigen::Dynamic}}},
+     .shapes = {{{"circle", 2}, {"sphere", 3}}}},
+    +[](const Call& call, const RansacOptions& options) {
+      return fit_sphere(call.points(0), options);
+    },
+    ResultType{"SphereEstimate", "An estimate of a circle or a sphere.",
+               Field{"centre", &Sphere::centre, "One value for each column of the points."},
+               Field{"radius", &Sphere::radius, "The radius."}}};
+
 /// Calls `visit(entry)` for every estimator.
 template <class Visit>
 void for_each(Visit visit) {
   [&](const auto&... entries) { (visit(entries), ...); }(kHomography, kAffine, kSimilarity,
                                                          kFundamental, kRelativePose, kAbsolutePose,
-                                                         kRigid, kHyperplane, kRegression);
+                                                         kRigid, kHyperplane, kRegression, kSphere);
 }
 
 }  // namespace tiepoint::catalogue

@@ -48,6 +48,18 @@ TEST_F(FitCommand, KeepsColumnNamesAsTextInAPlot) {
   EXPECT_THAT(contents("b.csv"), HasSubstr("residual,inlier,probability\n"));
 }
 
+TEST_F(FitCommand, OffersTheShapesOfTheCatalogue) {
+  saved("t.csv", "east,north\n15,20\n13,24\n10,25\n6,23\n5,20\n7,16\n14,17\n11,21\n");
+  const auto circle =
+      run_tiepoint({"fit", "circle", "t.csv", "-o", "out.csv", "--plot", "c.svg", "--json"}).json();
+  EXPECT_NEAR(circle["radius"].get<double>(), 5, 1e-9);
+  EXPECT_NEAR(circle["centre"][1].get<double>(), 20, 1e-9);
+  EXPECT_THAT(contents("out.csv"), ::testing::ContainsRegex("\n11,21,3\\.5[0-9]*,0\n"));
+  EXPECT_THAT(contents("c.svg"), HasSubstr("7 inliers"));
+  expect_bad_call({"fit", "sphere", "t.csv"}, "t.csv");
+  expect_bad_call({"fit", "circle", "t.csv", "--y", "north"}, "--x");
+}
+
 TEST_F(FitCommand, WritesNothingWithoutAResult) {
   saved("t.csv", "0,0\n0,1\n1,0\n1,1\n0.5,0.4\n");
   const Outcome outcome = run_tiepoint({"fit", "line", "t.csv", "-o", "out.csv", "--json"});

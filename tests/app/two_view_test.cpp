@@ -108,7 +108,8 @@ TEST_F(TwoPhotos, BadCallsNameTheirCause) {
   expect_refusal({"homography", "a.png", "b.png", "--ratio", "0,8"}, 2, "0,8");
   expect_refusal({"homography", "a.png", "b.png", "--features", "surf"}, 2, "sift, orb");
   expect_refusal({"match", "a.png", "b.png", "-o", "b.png"}, 2, "overwrite");
-  expect_refusal({"pose", "a.png", "b.png"}, 2, "--camera");
+  expect_refusal({"pose", "a.png", "b.png"}, 1, "--camera");  // A flat scene fixes no focal length.
+  expect_refusal({"pose", "a.png", "b.png", "--lens", "fisheye"}, 2, "--camera");
 }
 
 TEST_F(TwoPhotos, FlagsOverrideAConfigFile) {

@@ -68,10 +68,8 @@ struct TransferCost {
   /// In half diagonals.
   double noise;
 
-  /// Jets are several times slower wherever the compiler stops inlining.
   template <class T>
-  [[gnu::flatten]] bool operator()(const T* pose_a, const T* pose_b, const T* shared,
-                                   T* residuals) const {
+  bool operator()(const T* pose_a, const T* pose_b, const T* shared, T* residuals) const {
     using std::sqrt;
     using Vector = Eigen::Matrix<T, 2, 1>;
     const auto& lens = *reinterpret_cast<const LensChange<T>*>(shared);

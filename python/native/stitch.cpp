@@ -106,9 +106,8 @@ std::optional<Calibration> to_calibration(nb::handle camera, nb::handle distorti
     if (!distortion.is_none()) throw std::invalid_argument("a distortion needs camera as a matrix");
     return path ? std::optional(read_calibration(*path, lens)) : std::nullopt;
   }
-  Calibration calibration{to_camera("camera", camera, distortion)};
-  if (lens == LensChoice::fisheye) calibration.camera.lens = Lens::fisheye;
-  return calibration;
+  return Calibration{to_camera("camera", camera, distortion,
+                               lens == LensChoice::fisheye ? nb::cast("fisheye") : nb::none())};
 }
 
 void bind_alignment(nb::module_& module) {

@@ -81,8 +81,9 @@ TEST(Stitch, KeepsACalibrationAsItIs) {
   for (const auto& shots : {row_through(fisheye, 3, 100), row_through(barrel, 3, 30)}) {
     const Panorama panorama = stitch(photos_of(shots), {.camera = Calibration{*shots[0].camera}});
     expect_cameras(panorama, shots);
-    for (const Placement& photo : panorama.alignment.photos)
+    for (const Placement& photo : panorama.alignment.photos) {
       EXPECT_EQ(photo.camera, shots[0].camera);
+    }
   }
   const auto photos = photos_of(halves());
   const Calibration pinhole = {{500, 500, 210, 190}};

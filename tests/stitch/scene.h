@@ -55,8 +55,9 @@ struct Shot {
 /// `count` shots through `camera`, `step` degrees apart and not quite level.
 inline std::vector<Shot> row_through(const Camera& camera, int count, double step) {
   std::vector<Shot> shots;
-  for (int k = 0; k < count; ++k)
+  for (int k = 0; k < count; ++k) {
     shots.push_back({.yaw = k * step, .pitch = k % 3 - 1.0, .roll = k % 2 * 2.0, .camera = camera});
+  }
   return shots;
 }
 

@@ -57,13 +57,14 @@ bool all_over(const AffineMatches& still, const matching::View& a) {
   return 2 * matching::spread(still, side) > with_feature.taken();
 }
 
-/// The matches as pinholes would show them. Rays over 80° off the axis become NaN.
+/// The matches as pinholes would show them. Rays that they would stretch too far become NaN.
 Matches undistorted(Matches matches, const Lenses& lenses) {
+  constexpr double kLeastCosine = 0.17;  // 80° off the axis.
   for (int side = 0; side < 2; ++side) {
     for (auto point : (side == 0 ? matches.a : matches.b).rowwise()) {
       const auto ray = lenses[side].unproject(point);
-      point = ray && ray->z() > 0.17 ? (lenses[side].matrix() * *ray).hnormalized().eval()
-                                     : Vector2d(NAN, NAN);
+      point = ray && ray->z() > kLeastCosine ? (lenses[side].matrix() * *ray).hnormalized().eval()
+                                             : Vector2d(NAN, NAN);
     }
   }
   return matches;
@@ -81,7 +82,8 @@ std::vector<Camera> possible_cameras(Size size, const StitchOptions& options) {
   return cameras;
 }
 
-/// The number of the cameras under which most matches fit a homography. A fisheye must win clearly.
+/// The position of the cameras under which most matches fit a homography. A fisheye must win by
+/// far.
 std::size_t likeliest(const Matches& matches, const std::vector<Camera>& a,
                       const std::vector<Camera>& b, RansacOptions options) {
   constexpr double kHandicap = 1.5;
@@ -110,8 +112,7 @@ struct OverlapTest {
   double diagonal = views.b.size.diagonal();
   Matches straightened = undistorted(positions(matches, views.a.size, views.b.size), lenses);
 
-  /// A sign that occurs twice may outvote the true overlap, so the next largest consensus sets get
-  /// a turn.
+  /// A sign that occurs twice may outvote the true overlap, so smaller consensus sets get a turn.
   std::optional<Link> link() const {
     constexpr int kMostAttempts = 3;
     std::optional<Link> best;
@@ -226,8 +227,9 @@ struct OverlapTest {
     for (const Shift& shift : shifts) {
       // Parallax changes gradually over the ground; a thing that moved jumps, and stays out.
       const auto [expected, distance] = local_shift(shifts, shift.at);
-      if ((shift.by - expected).norm() >= kMatchNoise * diagonal + kSteepestParallax * distance)
+      if ((shift.by - expected).norm() >= kMatchNoise * diagonal + kSteepestParallax * distance) {
         continue;
+      }
       link.matches.push_back(*shift.match);
       moving += same_view || moves(*shift.match, diagonal);
     }

@@ -33,15 +33,17 @@ inline std::pair<Eigen::Vector2d, double> local_shift(const Shifts& shifts,
     const double distance = (shifts[i].at - point).squaredNorm();
     if (distance >= nearest.back().first || distance < 1) continue;
     int slot = kNeighbours - 1;
-    for (; slot > 0 && distance < nearest[slot - 1].first; --slot)
+    for (; slot > 0 && distance < nearest[slot - 1].first; --slot) {
       nearest[slot] = nearest[slot - 1];
+    }
     nearest[slot] = {distance, i};
     found = std::min(found + 1, kNeighbours);
   }
   const auto median = [&](int axis) {
     std::array<double, kNeighbours> values;
-    for (int k = 0; k < kNeighbours; ++k)
+    for (int k = 0; k < kNeighbours; ++k) {
       values[k] = k < found ? shifts[nearest[k].second].by[axis] : kFar;
+    }
     std::ranges::sort(values);
     return values[found / 2];
   };

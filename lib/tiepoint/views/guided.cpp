@@ -101,8 +101,9 @@ Guided follow_neighbours(const Putative& views, const AffineMatches& seeds) {
     const Vector2d point = a.features.points.row(row);
     const AffineMatch& known = nearest_match(aligned, point);
     const double distance = (point - known.a).norm();
-    if (distance < 2 * a.pyramid.step.x() || distance > kFarthestNeighbour * a.size.diagonal())
+    if (distance < 2 * a.pyramid.step.x() || distance > kFarthestNeighbour * a.size.diagonal()) {
       continue;
+    }
     const Vector2d step = known.affine * (point - known.a);
     guesses.push_back({point, known.b + step, known.affine, kPredictionError * step.norm(), 0,
                        a.features.number(row)});

@@ -29,8 +29,9 @@ std::vector<Descriptors> inverted_file(std::span<const View> views, int threads)
   Descriptors all;
   for (int i = 0; i < std::ssize(views); ++i) {
     const Features voters = views[i].features.first(kVotersPerView);
-    if (voters.count() > 0)
+    if (voters.count() > 0) {
       all.rows.push_back(cv::Mat(voters.descriptors).reshape(1, voters.count()));
+    }
     all.views.insert(all.views.end(), voters.count(), i);
   }
   cv::Mat words;

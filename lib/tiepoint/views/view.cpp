@@ -12,8 +12,7 @@ namespace {
 // Set by trial: one ring of ASIFT's tilts, as from 64° off the normal.
 constexpr double kTilt = 2.3;
 constexpr int kTiltDirections = 5;
-/// A factor on the ratio. At the usual one, so many tries would bury true matches under chance
-/// ones.
+/// A factor on the ratio. Without it, so many tries would bury true matches under chance ones.
 constexpr double kTiltedStrictness = 0.92;
 
 /// Squeezes along a direction, and keeps the area.

@@ -18,8 +18,7 @@ struct View {
   /// How many `corners` to find, for a verifier that compares the whole overlap.
   int corner_count = 0;
   Points<2> corners = {};
-  /// The features of copies that are squeezed as a surface is when seen aslant (ASIFT; Morel and Yu
-  /// 2009).
+  /// The features of copies squeezed like a surface seen aslant (ASIFT; Morel and Yu 2009).
   std::vector<Features> tilted = {};
 
   /// Replaces `features` by others with new numbers.

@@ -72,8 +72,9 @@ struct Collage {
   /// Calls `visit` with each node's place in the layer's matrices, and in those of the whole grid.
   void for_each_node(const Layer& layer, const auto& visit) const {
     for (int y = 0; y < layer.nodes.height; ++y) {
-      for (int x = 0; x < layer.nodes.width; ++x)
+      for (int x = 0; x < layer.nodes.width; ++x) {
         visit(cv::Point(x, y), cv::Point(wrapped(layer.nodes.x + x), layer.nodes.y + y));
+      }
     }
   }
   /// A copy of the part of a matrix of the whole grid that lies under a layer.

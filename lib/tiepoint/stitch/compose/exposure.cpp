@@ -231,8 +231,9 @@ Collage even_exposure(Collage collage, int threads) {
   // Photos that agree as they are, such as screenshots, are left alone.
   constexpr double kUnseen = 0.008;
   constexpr double kWorthwhile = 1.1;
-  if (best.unknowns.cwiseAbs().maxCoeff() < kUnseen || untouched < kWorthwhile * best.cost)
+  if (best.unknowns.cwiseAbs().maxCoeff() < kUnseen || untouched < kWorthwhile * best.cost) {
     return collage;
+  }
   const Eigen::VectorXf unknowns = best.unknowns.cast<float>();
   const cv::Mat1f shared = relief(collage, unknowns);
   parallel_for(count, threads, [&](int i) {

@@ -275,8 +275,9 @@ void draw(const Composite& composite, std::optional<int> only, cv::Point start, 
   std::vector<int> layers;
   for (int i = 0; i < std::ssize(composite.layers); ++i) {
     const cv::Rect nodes = composite.layers[i].nodes;
-    if (only.value_or(i) == i && start.y >= nodes.y && start.y + 1 < nodes.br().y)
+    if (only.value_or(i) == i && start.y >= nodes.y && start.y + 1 < nodes.br().y) {
       layers.push_back(i);
+    }
   }
   const int cell = composite.cell;
   const int colours = composite.layers[0].pixels.colours();

@@ -74,8 +74,8 @@ Bundle<FlatPose> start_flat(const std::vector<Placement>& photos, const Spanning
 Bundle<TurningPose> start_turning(const std::vector<Placement>& photos, const SpanningTree& tree,
                                   double zoom);
 
-/// The factor on the cameras' focal lengths that suits the links best. Unless it is 1, it must
-/// bring their error below `doubt` times what it was.
+/// The factor on the focal lengths that suits the links best, if it brings their error below
+/// `doubt` times what it was. Otherwise 1.
 double find_zoom(const std::vector<Placement>& photos, const SpanningTree& tree, double doubt);
 
 }  // namespace tiepoint::stitching

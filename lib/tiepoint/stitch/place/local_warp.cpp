@@ -25,8 +25,9 @@ bool aligned(const Link& link, std::span<const Placement> photos) {
   constexpr double kStrays = 0.04;
   Shifts shifts;
   for (const AffineMatch& match : link.matches) {
-    if (const auto b = photos[link.b].pixel(photos[link.a].ray(match.a)))
+    if (const auto b = photos[link.b].pixel(photos[link.a].ray(match.a))) {
       shifts.push_back({match.a, match.b - *b, &match});
+    }
   }
   const double unseen = std::max(0.5, kUnseen * photos[link.b].size.diagonal());
   const auto apart = std::ranges::count_if(shifts, [&](const Shift& shift) {
@@ -40,8 +41,9 @@ template <std::size_t N>
 void add_square(Sparse& matrix, double weight, const std::array<int, N>& nodes,
                 const std::array<double, N>& factors) {
   for (std::size_t i = 0; i < N; ++i) {
-    for (std::size_t j = 0; j <= i; ++j)
+    for (std::size_t j = 0; j <= i; ++j) {
       matrix.coeffRef(nodes[i], nodes[j]) += weight * factors[i] * factors[j];
+    }
   }
 }
 

@@ -58,11 +58,13 @@ std::pair<Matrix3d, double> fit_rotation(const Link& link, const std::vector<Pla
     return camera.unproject(pixel).value_or(Vector3d::Zero());
   };
   AffineMatches sample;
-  for (std::size_t k = 0; k < link.matches.size(); k += 1 + link.matches.size() / kSampled)
+  for (std::size_t k = 0; k < link.matches.size(); k += 1 + link.matches.size() / kSampled) {
     sample.push_back(link.matches[k]);
+  }
   Matrix3d covariance = Matrix3d::Zero();
-  for (const AffineMatch& match : sample)
+  for (const AffineMatch& match : sample) {
     covariance += ray(b, match.b) * ray(a, match.a).transpose();
+  }
   const Eigen::JacobiSVD<Matrix3d> svd(covariance, Eigen::ComputeFullU | Eigen::ComputeFullV);
   const Vector3d signs(1, 1, (svd.matrixU() * svd.matrixV()).determinant());
   const Matrix3d rotation = svd.matrixU() * signs.asDiagonal() * svd.matrixV().transpose();
@@ -78,8 +80,9 @@ std::pair<Matrix3d, double> fit_rotation(const Link& link, const std::vector<Pla
 double cheapest_zoom(double from, double to, double step, double least, const auto& cost) {
   double best = 1;
   for (double zoom = from; zoom < to; zoom *= step) {
-    if (const double value = cost(zoom); value < least)
+    if (const double value = cost(zoom); value < least) {
       std::tie(least, best) = std::pair(value, zoom);
+    }
   }
   return best;
 }

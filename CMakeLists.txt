@@ -17,6 +17,9 @@ include(GNUInstallDirs)
 include(cmake/Compiling.cmake)
 
 add_subdirectory(lib)
+# The table of estimators in catalogue/, for the programs that are made from it.
+add_library(tiepoint_catalogue INTERFACE)
+target_include_directories(tiepoint_catalogue INTERFACE .)
 if(TIEPOINT_APP AND NOT TIEPOINT_ESTIMATORS_ONLY)
   add_subdirectory(app)
 endif()

@@ -10,8 +10,8 @@ tiepoint_sources(tiepoint_app ../app)
 tiepoint_precompile(tiepoint_app <nlohmann/json.hpp> <opencv2/core/mat.hpp>)
 target_compile_definitions(tiepoint_app PRIVATE TIEPOINT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tiepoint_app PRIVATE
-  tiepoint::tiepoint CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json opencv_calib3d
-  tomlplusplus::tomlplusplus)
+  tiepoint::tiepoint tiepoint_catalogue CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  opencv_calib3d tomlplusplus::tomlplusplus)
 target_link_options(tiepoint_app PRIVATE LINKER:--as-needed)
 set_target_properties(tiepoint_app PROPERTIES OUTPUT_NAME tiepoint
                                               RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalogue/estimators.h"
 #include "command.h"
 #include "report.h"
-#include "tiepoint/estimate/catalogue/estimators.h"
 #include "tiepoint/io/cell.h"
 #include "tiepoint/io/cloud_file.h"
 #include "tiepoint/plot/fit_plots.h"

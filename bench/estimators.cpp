@@ -40,7 +40,7 @@ void solve_tiepoint(benchmark::State& state, Kind kind) {
       kind == absolute_pose ? Side{views.world.data(), 3} : Side{a.data(), 2, {0, 0}},
       {b.data(), 2, {0, 0}}, 100);
   const auto problem = std::array{homography_model({}), fundamental_model(), essential_model({}),
-                                  pnp_model(1)}[kind](data);
+                                  pnp_model({1})}[kind](data);
   Sampler sampler(data, problem->shape().sample_size, 0);
   std::vector<double> models;
   for (auto _ : state) {

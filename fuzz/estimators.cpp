@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "catalogue/estimators.h"
 #include "tiepoint/core/random.h"
-#include "tiepoint/estimate/catalogue/estimators.h"
 
 namespace tiepoint {
 namespace {

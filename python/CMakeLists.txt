@@ -8,7 +8,7 @@ nanobind_add_module(_native NB_STATIC NB_DOMAIN tiepoint NB_SUPPRESS_WARNINGS)
 tiepoint_sources(_native native)
 tiepoint_target(_native)
 target_compile_definitions(_native PRIVATE TIEPOINT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_native PRIVATE tiepoint::tiepoint fmt::fmt)
+target_link_libraries(_native PRIVATE tiepoint::tiepoint tiepoint_catalogue fmt::fmt)
 target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
 install(TARGETS _native LIBRARY DESTINATION tiepoint COMPONENT python EXCLUDE_FROM_ALL)
 

@@ -28,6 +28,7 @@ foreach(room ${TIEPOINT_ESTIMATOR_ROOMS})
     tiepoint_tests(${room} tiepoint::estimators Ceres::ceres)
   endif()
 endforeach()
+target_link_libraries(estimate_tests PRIVATE tiepoint_catalogue)
 list(REMOVE_ITEM rooms ${TIEPOINT_ESTIMATOR_ROOMS})
 
 if(TIEPOINT_ESTIMATORS_ONLY)

@@ -5,8 +5,8 @@
 
 #include <string_view>
 
+#include "catalogue/entry.h"
 #include "tiepoint/core/setting.h"
-#include "tiepoint/estimate/catalogue/entry.h"
 
 // From Python values to the library's. Each error names the argument.
 

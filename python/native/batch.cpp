@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "catalogue/estimators.h"
 #include "results.h"
-#include "tiepoint/estimate/catalogue/estimators.h"
 
 namespace tiepoint::python {
 namespace {

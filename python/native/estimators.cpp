@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "catalogue/estimators.h"
 #include "results.h"
-#include "tiepoint/estimate/catalogue/estimators.h"
 #include "tiepoint/estimate/opencv_arguments.h"
 #include "tiepoint/ransac/statistics.h"
 

@@ -5,8 +5,8 @@
 #include <functional>
 #include <numeric>
 
+#include "catalogue/estimators.h"
 #include "support/views.h"
-#include "tiepoint/estimate/catalogue/estimators.h"
 
 // What every estimator promises, whatever its model. A `Kind` puts one to the test.
 

@@ -220,7 +220,7 @@ TEST(RelativePose, ListsEveryPoseOfFiveMatches) {
     const auto found = find_relative_pose(views.a, views.b, kCamera, kCamera);
     ASSERT_TRUE(found.ok()) << seed;
     const Eigen::Vector3d truth = Views::Setup().motion.translation;
-    double nearest = degrees_between(*found.model->translation, truth);
+    double nearest = degrees_between(found.model->translation.value(), truth);
     for (const Rigid& pose : found.model->alternatives) {
       nearest = std::min(nearest, degrees_between(pose.translation, truth));
     }

@@ -148,7 +148,7 @@ TEST_F(Refinement, OfAnAbsolutePoseEqualsCeres) {
   const Dataset data({views.world.data(), 3, {0, 0, 0}}, side_of_rays(b), kRows);
   Parameters truth(12);
   write_rigid(motion, truth.data());
-  expect_same_optimum<6>(*pnp_model(1)(data), truth, vector_of(motion), kSigma,
+  expect_same_optimum<6>(*pnp_model({1})(data), truth, vector_of(motion), kSigma,
                          [](const double* x, const Row& row, double* out) {
                            Eigen::Vector3d::Map(out)
                                << (rigid_of(x) * row.head<3>()).hnormalized() - row.segment<2>(3),

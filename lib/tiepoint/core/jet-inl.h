@@ -1,12 +1,5 @@
 // Forward-mode automatic differentiation, as by ceres::Jet, with a row to each lane.
 
-#if defined(TIEPOINT_CORE_JET_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_CORE_JET_INL_H
-#undef TIEPOINT_CORE_JET_INL_H
-#else
-#define TIEPOINT_CORE_JET_INL_H
-#endif
-
 #include "tiepoint/core/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -59,5 +52,3 @@ TIEPOINT_JET sqrt(const Jet<S, N>& a) {
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,5 +1,6 @@
 // Highway vectors that read like doubles, so that a formula is written once for both.
-// Like every -inl.h file, this is included again for each Highway target.
+// Like every -inl.h file, this is included again for each Highway target. Only this one is reached
+// by several paths, and so needs a guard.
 
 #if defined(TIEPOINT_CORE_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TIEPOINT_CORE_LANES_INL_H

@@ -62,7 +62,7 @@ Estimate<Rigid> find_absolute_pose(const PointsView<3>& world, const PointsView<
   data.share_votes(background.spots * 0.5);
 
   TrialBudget budget(options);
-  const ProblemFactory pnp = pnp_model(camera.fy / camera.fx);
+  const ProblemFactory pnp = pnp_model({camera.fy / camera.fx});
   Pipeline pipeline(data, pnp, background, plan, budget);
   Finding fit = pipeline.find();
   if (fit.ok() && pipeline.exact_solutions().size() > 1) fit.status = Status::too_few_points;

@@ -14,7 +14,6 @@ namespace {
 /// fit. A narrow lead is judged over all matches, at the threshold `sharp`.
 Finding follow_parallax(const Pipeline& pipeline, const DominantHomography& plane,
                         const Finding& fit, double sharp) {
-  constexpr double kWidening = 1.5;  // The plane's own error adds to the noise.
   constexpr double kClearLead = 1.2;
   const Dataset off = pipeline.data().subset(plane.rows_off());
   if (off.size() <= 2) return fit;
@@ -26,8 +25,7 @@ Finding follow_parallax(const Pipeline& pipeline, const DominantHomography& plan
                         .fewest_inliers = 3,
                         .optimize = LocalOptimization::none};
   const auto parallax = fundamental_model(plane.model())(off);
-  Parameters model =
-      search(*parallax, pipeline.scoring(kWidening * fit.threshold), plan).best.model;
+  Parameters model = search(*parallax, pipeline.scoring(fit.threshold), plan).best.model;
   if (model.empty()) return fit;
   const Finding other = pipeline.refit(std::move(model), fit.threshold);
 
@@ -46,11 +44,10 @@ Finding follow_parallax(const Pipeline& pipeline, const DominantHomography& plan
 /// nothing else.
 Finding recover_from_plane(const Pipeline& pipeline, Finding fit) {
   constexpr int kTrials = 256;
-  constexpr double kSharpInScales = 0.8;
   const auto plane = DominantHomography::find(homography_model({pipeline.background().spots * 0.5}),
                                               pipeline, fit);
   if (!plane) return fit;
-  const double sharp = kSharpInScales * fit.noise.loss.scale;
+  const double sharp = fit.noise.sharp_threshold();
   fit = pipeline.inner_ransac(fit, plane->balanced_rows(), sharp, kTrials);
   fit = follow_parallax(pipeline, *plane, fit, sharp);
   if (plane->explains(fit)) fit.status = Status::degenerate;
@@ -61,12 +58,8 @@ Finding recover_from_plane(const Pipeline& pipeline, Finding fit) {
 
 Estimate<Eigen::Matrix3d> find_fundamental(const PointsView<2>& a, const PointsView<2>& b,
                                            const Hints& hints, const RansacOptions& options) {
-  const Plan plan{.threshold = 0.0003,
-                  .min_trials = 64,
-                  .check_trials = 512,
-                  .max_trials = 256'000,
-                  .off_line = 4,
-                  .loose = 0};
+  const Plan plan{
+      .threshold = 0.0003, .check_trials = 512, .max_trials = 256'000, .off_line = 4, .loose = 0};
   constexpr double kSpotsToAVote = 0.75;
   constexpr double kWeightOfWorst = 0.25;
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);

@@ -28,12 +28,11 @@ Estimate<Eigen::Matrix3d> find_map(decltype(&homography_model) model, int off_li
                   .max_trials = 960'000,
                   .off_line = off_line,
                   .loose = 0.35};
-  constexpr double kSpotsToAVote = 1.25;
   const int rows = checked_rows("a", a.rows(), "b", b.rows(), hints, options);
   Dataset data({a.data(), 2}, {b.data(), 2}, rows, hints.quality);
   const Background background =
       image_background(data, hints, 1 / data.a().scale, 1 / data.b().scale);
-  data.share_votes(background.spots * kSpotsToAVote);
+  data.share_votes(background.spots);
 
   TrialBudget budget(options);
   Pipeline pipeline(data, model({background.spots * 0.5}), background, plan, budget);

@@ -29,7 +29,8 @@ struct SphereModel {
   using Solver = float;
   using Floats = Lanes<float>;
 
-  double largest_radius;
+  /// The largest radius.
+  double setup;
 
   template <class T>
   HWY_INLINE std::array<T, 1> residual(const T* sphere, std::array<T, Axes> point) const {
@@ -53,19 +54,19 @@ struct SphereModel {
     std::array<Floats, kParameters> sphere;
     for (int i = 0; i < Axes; ++i) sphere[i] = sample[0][i] + centre[i];
     sphere[Axes] = sqrt(dot(centre, centre));
-    out.add(sphere[Axes] < largest_radius, sphere);
+    out.add(sphere[Axes] < setup, sphere);
   }
 };
 
-std::unique_ptr<Problem> make_sphere_model(const Dataset& data, const double& largest_radius) {
-  return data.a().columns == 2 ? make_problem(data, SphereModel<2>{largest_radius})
-                               : make_problem(data, SphereModel<3>{largest_radius});
+std::unique_ptr<Problem> make_round(const Dataset& data, double largest_radius) {
+  return (data.a().columns == 2 ? make_problem<SphereModel<2>>
+                                : make_problem<SphereModel<3>>)(data, largest_radius);
 }
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(sphere_model, double)
+TIEPOINT_EXPORT_MODEL(sphere_model, double, make_round)
 
 #if HWY_ONCE
 namespace tiepoint {

@@ -21,11 +21,7 @@ struct Affine : Transfer<6> {
   }
 };
 
-std::unique_ptr<Problem> make_affine_model(const Dataset& data, const TransferSetup& setup) {
-  return make_problem(data, Affine{{{}, setup}});
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(affine_model, TransferSetup)
+TIEPOINT_EXPORT_MODEL(affine_model, TransferSetup, make_problem<Affine>)

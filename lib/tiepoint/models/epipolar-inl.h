@@ -1,13 +1,5 @@
 // What the models share under which a match lies on a line.
-
-#if defined(TIEPOINT_MODELS_EPIPOLAR_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_MODELS_EPIPOLAR_INL_H
-#undef TIEPOINT_MODELS_EPIPOLAR_INL_H
-#else
-#define TIEPOINT_MODELS_EPIPOLAR_INL_H
-#endif
-
-#include "tiepoint/models/model-inl.h"
+// It is included after model-inl.h.
 
 HWY_BEFORE_NAMESPACE();
 namespace tiepoint::HWY_NAMESPACE {
@@ -185,5 +177,3 @@ HWY_INLINE void for_each_pose(std::array<T, 9> e, const std::array<RayPair<T>, N
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -174,11 +174,7 @@ struct Essential : Epipolar<Sight> {
   Manifold manifold(ParametersView origin) const { return essential_manifold(origin); }
 };
 
-std::unique_ptr<Problem> make_essential_model(const Dataset& data, const EssentialSetup& setup) {
-  return make_problem_on_rays<Essential>(data, setup);
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(essential_model, EssentialSetup)
+TIEPOINT_EXPORT_MODEL(essential_model, EssentialSetup, make_problem_on_rays<Essential>)

@@ -68,14 +68,14 @@ struct PlaneAndParallax : Epipolar<> {
   Manifold manifold(ParametersView origin) const { return rank_two_manifold(origin); }
 };
 
-std::unique_ptr<Problem> make_fundamental_model(const Dataset& data, const Parameters& plane) {
-  if (plane.empty()) return make_problem(data, Fundamental{});
+std::unique_ptr<Problem> make_either(const Dataset& data, const Parameters& plane) {
+  if (plane.empty()) return make_problem<Fundamental>(data, {});
   PlaneAndParallax model{};
   std::ranges::copy(plane, model.plane.begin());
-  return make_problem(data, model);
+  return std::make_unique<VectorProblem<PlaneAndParallax>>(data, model);
 }
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(fundamental_model, Parameters)
+TIEPOINT_EXPORT_MODEL(fundamental_model, Parameters, make_either)

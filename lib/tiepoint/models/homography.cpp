@@ -33,11 +33,7 @@ struct Homography : Transfer<8, Sight> {
   }
 };
 
-std::unique_ptr<Problem> make_homography_model(const Dataset& data, const TransferSetup& setup) {
-  return make_problem_on_rays<Homography>(data, setup);
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(homography_model, TransferSetup)
+TIEPOINT_EXPORT_MODEL(homography_model, TransferSetup, make_problem_on_rays<Homography>)

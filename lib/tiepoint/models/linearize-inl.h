@@ -1,12 +1,5 @@
 // The normal equations of a robust loss, summed in vectors.
 
-#if defined(TIEPOINT_MODELS_LINEARIZE_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_MODELS_LINEARIZE_INL_H
-#undef TIEPOINT_MODELS_LINEARIZE_INL_H
-#else
-#define TIEPOINT_MODELS_LINEARIZE_INL_H
-#endif
-
 #include "tiepoint/core/jet-inl.h"
 #include "tiepoint/models/rows-inl.h"
 #include "tiepoint/refine/least_squares.h"
@@ -139,5 +132,3 @@ HWY_NOINLINE void sum_rows(const M model, ParametersView at, Loss loss, const Ro
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

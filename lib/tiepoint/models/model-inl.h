@@ -4,13 +4,6 @@
 
 #include <hwy/foreach_target.h>
 
-#if defined(TIEPOINT_MODELS_MODEL_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_MODELS_MODEL_INL_H
-#undef TIEPOINT_MODELS_MODEL_INL_H
-#else
-#define TIEPOINT_MODELS_MODEL_INL_H
-#endif
-
 #include <algorithm>
 #include <concepts>
 #include <limits>
@@ -21,11 +14,19 @@
 #include "tiepoint/models/sightings-inl.h"
 #include "tiepoint/models/solvers-inl.h"
 
-/// Defines `ProblemFactory name(const Setup&)`, which calls the `make_name(data, setup)` that suits
-/// the CPU.
-#undef TIEPOINT_EXPORT_MODEL
+/// Defines `ProblemFactory name(const Setup&)`, which calls `make(data, setup)` as it was compiled
+/// for the CPU.
+#define TIEPOINT_EXPORT_MODEL(name, Setup, make)                                  \
+  namespace tiepoint::HWY_NAMESPACE {                                             \
+  std::unique_ptr<Problem> make_##name(const Dataset& data, const Setup& setup) { \
+    return make(data, setup);                                                     \
+  }                                                                               \
+  }                                                                               \
+  TIEPOINT_DISPATCH_MODEL(name, Setup)
+
+#undef TIEPOINT_DISPATCH_MODEL
 #if HWY_ONCE
-#define TIEPOINT_EXPORT_MODEL(name, Setup)                                                       \
+#define TIEPOINT_DISPATCH_MODEL(name, Setup)                                                     \
   namespace tiepoint {                                                                           \
   HWY_EXPORT(make_##name);                                                                       \
   ProblemFactory name(const Setup& setup) {                                                      \
@@ -34,7 +35,7 @@
   }                                                                                              \
   }
 #else
-#define TIEPOINT_EXPORT_MODEL(name, Setup)
+#define TIEPOINT_DISPATCH_MODEL(name, Setup)
 #endif
 
 HWY_BEFORE_NAMESPACE();
@@ -74,6 +75,7 @@ using SampleOf = std::array<RowOf<M, Lanes<typename M::Solver>>, M::kSampleSize>
 ///
 /// - `kColumnsA`, `kColumnsB`, `kSampleSize`, `kParameters` and `kFreedoms`, which `freedoms()` may
 ///   lower. The Jacobian covers the first `kVariables` parameters.
+/// - `setup`, a member that holds whatever its formulas need beside the parameters.
 /// - `residual(parameters, row)`: its components. NaN or infinity rules the row out.
 /// - `solve(sample, solutions)`: adds the models through a sample, one sample to a lane, in lanes
 ///   of `Solver` (float or double).
@@ -203,18 +205,18 @@ class VectorProblem final : public LeastSquaresProblem {
 };
 
 template <Model M>
-std::unique_ptr<Problem> make_problem(const Dataset& data, M model) {
+std::unique_ptr<Problem> make_problem(const Dataset& data, const decltype(M::setup)& setup) {
+  M model{};
+  model.setup = setup;
   return std::make_unique<VectorProblem<M>>(data, model);
 }
 
 /// For a model of rays, whichever suits the lens that the dataset was seen through.
-template <template <class> class M, class Setup>
-std::unique_ptr<Problem> make_problem_on_rays(const Dataset& data, const Setup& setup) {
-  return data.b().wide ? make_problem(data, M<WideLens>{{{}, setup}})
-                       : make_problem(data, M<Pinhole>{{{}, setup}});
+template <template <class> class M>
+std::unique_ptr<Problem> make_problem_on_rays(const Dataset& data,
+                                              const decltype(M<Pinhole>::setup)& setup) {
+  return (data.b().wide ? make_problem<M<WideLens>> : make_problem<M<Pinhole>>)(data, setup);
 }
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -44,9 +44,14 @@ ProblemFactory essential_model(const EssentialSetup& setup);
 ProblemFactory shared_focal_model(const EssentialSetup& setup);
 ProblemFactory focal_rotation_model(const TransferSetup& setup);
 
+struct PnpSetup {
+  /// fy / fx.
+  double aspect = 1;
+};
+
 /// The pose of a camera from points (side a) and the rays that show them (side b). Parameters are a
-/// rotation and a translation. `aspect` is fy / fx.
-ProblemFactory pnp_model(const double& aspect);
+/// rotation and a translation.
+ProblemFactory pnp_model(const PnpSetup& setup);
 
 struct RigidSetup {
   /// Whether a uniform scale is fitted too.

@@ -19,7 +19,7 @@ struct Reprojection {
   template <class T>
   using Row = std::array<T, kColumnsA + kColumnsB>;
 
-  double aspect = 1;
+  PnpSetup setup;
 
   template <class T>
   static HWY_INLINE Vector3<T> in_camera(const T* pose, const Row<T>& row) {
@@ -35,7 +35,7 @@ struct Reprojection {
   HWY_INLINE std::array<T, 2> residual(const T* pose, const Row<T>& row) const {
     const Vector3<T> point = in_camera(pose, row);
     const T inverse = 1.0 / if_positive(Sight::depth(point, &row[3]));  // Cheirality.
-    return {point[0] * inverse - row[3], (point[1] * inverse - row[4]) * aspect};
+    return {point[0] * inverse - row[3], (point[1] * inverse - row[4]) * setup.aspect};
   }
 
   template <class T>
@@ -47,7 +47,7 @@ struct Reprojection {
 #pragma GCC unroll 2
     for (int c = 0; c < 2; ++c) {
       Vector3<T> slope = {T(0.0), T(0.0), T(0.0)};
-      slope[c] = c == 0 ? inverse : inverse * aspect;
+      slope[c] = c == 0 ? inverse : inverse * setup.aspect;
       slope[2] = -(point[c] * inverse) * slope[c];
 #pragma GCC unroll 12
       for (int i = 0; i < 12; ++i) result[c][i] = i < 9 ? slope[i / 3] * row[i % 3] : slope[i - 9];
@@ -110,12 +110,7 @@ struct Reprojection {
   Manifold manifold(ParametersView origin) const { return rigid_manifold(origin); }
 };
 
-std::unique_ptr<Problem> make_pnp_model(const Dataset& data, const double& aspect) {
-  return data.b().wide ? make_problem(data, Reprojection<WideLens>{aspect})
-                       : make_problem(data, Reprojection<Pinhole>{aspect});
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(pnp_model, double)
+TIEPOINT_EXPORT_MODEL(pnp_model, PnpSetup, make_problem_on_rays<Reprojection>)

@@ -95,11 +95,7 @@ struct RigidMotion {
   }
 };
 
-std::unique_ptr<Problem> make_rigid_model(const Dataset& data, const RigidSetup& setup) {
-  return make_problem(data, RigidMotion{setup});
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(rigid_model, RigidSetup)
+TIEPOINT_EXPORT_MODEL(rigid_model, RigidSetup, make_problem<RigidMotion>)

@@ -23,11 +23,7 @@ struct Rotation : Transfer<9, Sight> {
   Manifold manifold(ParametersView origin) const { return rotation_manifold(origin); }
 };
 
-std::unique_ptr<Problem> make_rotation_model(const Dataset& data, const TransferSetup& setup) {
-  return make_problem_on_rays<Rotation>(data, setup);
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(rotation_model, TransferSetup)
+TIEPOINT_EXPORT_MODEL(rotation_model, TransferSetup, make_problem_on_rays<Rotation>)

@@ -1,12 +1,5 @@
 // The rows of a model `M`, loaded a vector at a time.
 
-#if defined(TIEPOINT_MODELS_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_MODELS_ROWS_INL_H
-#undef TIEPOINT_MODELS_ROWS_INL_H
-#else
-#define TIEPOINT_MODELS_ROWS_INL_H
-#endif
-
 #include <algorithm>
 #include <limits>
 
@@ -157,5 +150,3 @@ HWY_INLINE std::array<Lanes<Scalar>, M::kParameters> broadcast(ParametersView mo
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -206,17 +206,8 @@ struct FocalRotation : Transfer<9> {
   }
 };
 
-std::unique_ptr<Problem> make_shared_focal_model(const Dataset& data, const EssentialSetup& setup) {
-  return make_problem(data, SharedFocal{{{}, setup}});
-}
-
-std::unique_ptr<Problem> make_focal_rotation_model(const Dataset& data,
-                                                   const TransferSetup& setup) {
-  return make_problem(data, FocalRotation{{{}, setup}});
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(shared_focal_model, EssentialSetup)
-TIEPOINT_EXPORT_MODEL(focal_rotation_model, TransferSetup)
+TIEPOINT_EXPORT_MODEL(shared_focal_model, EssentialSetup, make_problem<SharedFocal>)
+TIEPOINT_EXPORT_MODEL(focal_rotation_model, TransferSetup, make_problem<FocalRotation>)

@@ -1,12 +1,5 @@
 // How a model reads one side of a row: the two layouts of geometry/sightings.h.
 
-#if defined(TIEPOINT_MODELS_SIGHTINGS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_MODELS_SIGHTINGS_INL_H
-#undef TIEPOINT_MODELS_SIGHTINGS_INL_H
-#else
-#define TIEPOINT_MODELS_SIGHTINGS_INL_H
-#endif
-
 #include "tiepoint/core/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -77,5 +70,3 @@ struct TwoViews {
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -35,11 +35,7 @@ struct Similarity : Transfer<6> {
   }
 };
 
-std::unique_ptr<Problem> make_similarity_model(const Dataset& data, const TransferSetup& setup) {
-  return make_problem(data, Similarity{{{}, setup}});
-}
-
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-TIEPOINT_EXPORT_MODEL(similarity_model, TransferSetup)
+TIEPOINT_EXPORT_MODEL(similarity_model, TransferSetup, make_problem<Similarity>)

@@ -1,13 +1,6 @@
 // Algebra for minimal solvers, with one problem to a lane. Nothing here pivots or branches on a
 // single lane. A lane that breaks down ends in NaN, and is dropped.
 
-#if defined(TIEPOINT_MODELS_SOLVERS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_MODELS_SOLVERS_INL_H
-#undef TIEPOINT_MODELS_SOLVERS_INL_H
-#else
-#define TIEPOINT_MODELS_SOLVERS_INL_H
-#endif
-
 #include "tiepoint/core/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -205,5 +198,3 @@ class RealRoots {
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,13 +1,5 @@
 // What the models share that map a point of one image to a point of the other.
-
-#if defined(TIEPOINT_MODELS_TRANSFER_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef TIEPOINT_MODELS_TRANSFER_INL_H
-#undef TIEPOINT_MODELS_TRANSFER_INL_H
-#else
-#define TIEPOINT_MODELS_TRANSFER_INL_H
-#endif
-
-#include "tiepoint/models/model-inl.h"
+// It is included after model-inl.h.
 
 HWY_BEFORE_NAMESPACE();
 namespace tiepoint::HWY_NAMESPACE {
@@ -101,5 +93,3 @@ struct Transfer : TwoViews<Sight> {
 
 }  // namespace tiepoint::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -13,6 +13,8 @@ namespace {
 
 /// Best-first sampling gives way to uniform sampling after this many trials.
 constexpr int kProgressiveTrials = 8192;
+/// Solvers miss a root now and then, so rows count as degenerate only after this many samples.
+constexpr int kTrialsToGiveUp = 256;
 /// One batch in so many is uniform in any case, since the ranking may mislead.
 constexpr int kBatchesPerUniform = 4;
 /// Rows that share a vote are as likely to be drawn as any, and make good samples with other rows.
@@ -71,6 +73,7 @@ void StoppingRule::note_new_best() {
 
 bool StoppingRule::confident() {
   if (progress_.trials < std::max(1, plan_.min_trials)) return false;
+  if (progress_.degenerate && progress_.trials < kTrialsToGiveUp) return false;
   // A model that nearly all rows support leaves no room for a rival, however it was found.
   if (uniform_trials_ >= required_ || required_ <= Problem::kBatch) return true;
   if (!found_among_best_ && best_rows_are_spent()) {

@@ -21,7 +21,9 @@ std::optional<DominantHomography> DominantHomography::find(const ProblemFactory&
   const Dataset& data = epipolar.data();
   const Dataset consensus = epipolar.inliers(fit, kEnoughRows);
   const auto problem = model(consensus);
-  const int fewest = std::max(problem->shape().sample_size + 2, consensus.size() / 2);
+  // It says nothing unless it holds as many rows as the epipolar model fits by its freedom alone.
+  const int fewest = std::max({problem->shape().sample_size + 2,
+                               epipolar.problem().shape().fitted_rows(), consensus.size() / 2});
   if (consensus.size() < fewest) return std::nullopt;
 
   const double threshold = kGateInSigmas * fit.noise.sigma;

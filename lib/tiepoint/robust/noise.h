@@ -17,6 +17,9 @@ struct Noise {
   int inliers = 0;
   /// The loss that a refit should use.
   Loss loss = {};
+
+  /// At this, a model that fits the core scores above one that only gathers more rows. Tuned.
+  double sharp_threshold() const { return 1.6 * core; }
 };
 
 /// A sigma from few values is itself unsure. This widens a gate on it as Student's t would.

@@ -188,7 +188,6 @@ Noise Pipeline::noise_of(ParametersView model, double window) const {
 Finding Pipeline::sharpen(Finding fit) const {
   constexpr int kRounds = 4;
   constexpr int kTrials = 48;
-  constexpr int kFewestSamples = 4;
   constexpr int kEnoughRows = 400;
   constexpr double kNear = 8;  // In thresholds.
   constexpr double kClearGain = 1.01;
@@ -200,7 +199,6 @@ Finding Pipeline::sharpen(Finding fit) const {
   const double first = first_threshold();
   if (fit.noise.core < plan_.loose * first) return fit;
   for (int round = 0; round < kRounds; ++round) {
-    if (fit.noise.inliers < kFewestSamples * problem_->shape().sample_size) break;
     const double tight = std::min(2 * fit.noise.core, on_lines() ? fit.threshold : first / 2);
     const std::vector<int> near =
         Residuals(*problem_, fit.model).rows(kNear * fit.threshold, kEnoughRows);

@@ -28,8 +28,8 @@ struct Plan {
   /// Where the noise follows the extent, as a detector's follows the size of the image: the first
   /// threshold, as a share of it. 0 for data of any scale, which are scored a contrario.
   double threshold = 0;
-  int min_trials = 0;
   /// See `SearchPlan`.
+  int min_trials = 0;
   int check_trials = 0;
   /// The budget where rows are not ranked.
   int max_trials = 0;

@@ -18,7 +18,6 @@ PoseSearch::PoseSearch(const Dataset& data, const Background& background, const 
     : budget_(options),
       moving_(data, models.moving, background,
               {.threshold = 0.0004,
-               .min_trials = 16,
                .check_trials = 48,
                .max_trials = 64'000,
                .off_line = 2,
@@ -27,7 +26,6 @@ PoseSearch::PoseSearch(const Dataset& data, const Background& background, const 
       turning_(data, models.turning, background,
                {.threshold = 0.003, .check_trials = 256, .max_trials = 32'000, .loose = 0.3},
                budget_) {
-  constexpr double kSharpInCores = 1.6;
   constexpr int kTrialsOffPlane = 192;
   // Samples of two need few trials, but a caller's limit must leave them some.
   budget_.hold(std::max(0, options.max_trials - options.min_trials) / 8);
@@ -45,7 +43,7 @@ PoseSearch::PoseSearch(const Dataset& data, const Background& background, const 
   }
   plane = DominantHomography::find(models.plane, moving_, fit);
   if (!plane) return;
-  fit = moving_.inner_ransac(fit, plane->balanced_rows(), kSharpInCores * fit.noise.core,
+  fit = moving_.inner_ransac(fit, plane->balanced_rows(), fit.noise.sharp_threshold(),
                              kTrialsOffPlane);
 }
 

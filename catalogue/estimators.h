@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "catalogue/entry.h"
 #include "tiepoint/estimate/absolute_pose.h"
-#include "tiepoint/estimate/catalogue/entry.h"
 #include "tiepoint/estimate/fundamental.h"
 #include "tiepoint/estimate/homography.h"
 #include "tiepoint/estimate/linear.h"

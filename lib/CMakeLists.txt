@@ -16,10 +16,6 @@ target_link_libraries(tiepoint_estimators
   PUBLIC Eigen3::Eigen hwy::hwy Threads::Threads
   PRIVATE Boost::headers Ceres::ceres fmt::fmt)
 tiepoint_precompile(tiepoint_estimators)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_FLAGS MATCHES "sanitize=address")
-  # Checking accesses through calls, not inline, compiles the solvers three times as fast.
-  target_compile_options(tiepoint_estimators PRIVATE --param=asan-instrumentation-with-call-threshold=0)
-endif()
 
 if(TIEPOINT_ESTIMATORS_ONLY)
   return()

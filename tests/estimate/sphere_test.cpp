@@ -69,11 +69,34 @@ TEST(Sphere, IsFoundFromAShortArcOrAHandfulOfPoints) {
   }
 }
 
+TEST(Sphere, IsFoundInAWornCoinAndOnASaggingFloor) {
+  Generator random(2);
+  Cloud coin = on_sphere(random, 300, Eigen::Vector2d::Zero(), 20) + random.blob(300, 2, 0.3);
+  coin.col(0) *= 1.1;
+  EXPECT_NEAR(fit_sphere(coin).model.value().radius, 21, 0.3);
+
+  Cloud floor = random.box(4000, 3, -3, 3);
+  floor.col(2) = 0.01 * floor.leftCols(2).rowwise().squaredNorm() + random.blob(4000, 1, 0.01);
+  EXPECT_EQ(fit_sphere(floor).status, Status::degenerate);
+  const Cloud ball =
+      on_sphere(random, 400, Eigen::Vector3d(1, 0, 0.3), 0.3) + random.blob(400, 3, 0.005);
+  EXPECT_NEAR(fit_sphere(stacked(floor, ball)).model.value().radius, 0.3, 0.003);
+}
+
 TEST(Sphere, IsNotDrawnToAPileOfMissingReadings) {
   Generator random(1);
   const Cloud ball =
       on_sphere(random, 400, Eigen::Vector3d(0, 0, 2), 0.5) + random.blob(400, 3, 0.003);
   EXPECT_NEAR(fit_sphere(stacked(ball, Cloud::Zero(3000, 3))).model.value().radius, 0.5, 0.002);
+}
+
+TEST(Sphere, IsNotMadeOfAPileAndFlatGround) {
+  for (int seed = 0; seed < 6; ++seed) {
+    Generator random(seed);
+    Cloud ground = random.box(6000, 3, -30, 30);
+    ground.col(2) = random.blob(6000, 1, 0.02).array() - 1;
+    EXPECT_FALSE(fit_sphere(stacked(ground, Cloud::Zero(6000, 3))).ok()) << seed;
+  }
 }
 
 TEST(Sphere, IsNotSeenInOtherShapes) {

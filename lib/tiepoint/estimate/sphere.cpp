@@ -96,6 +96,15 @@ bool misses_the_shape(const Dataset& inliers, ParametersView sphere) {
          std::sqrt(all.covariance(last, last));
 }
 
+/// Whether most rows are one point, such as a scanner's missing readings. Any sphere through it
+/// would seem to have no noise.
+bool is_a_pile(const Dataset& rows) {
+  std::vector<std::array<float, 2>> points(rows.size());
+  for (int i = 0; i < rows.size(); ++i) points[i] = {rows.column(0)[i], rows.column(1)[i]};
+  std::ranges::sort(points);
+  return 2 * std::ranges::count(points, points[points.size() / 2]) > rows.size();
+}
+
 /// `whole` has the points that earlier rounds took away, too.
 Status test_sphere(const Pipeline& pipeline, const Finding& fit, const Problem& whole) {
   // A sphere that only cuts through other things has as many points in a shell three times as thick
@@ -104,10 +113,18 @@ Status test_sphere(const Pipeline& pipeline, const Finding& fit, const Problem& 
   constexpr double kMostBeside = 0.5;
   // A handful of points cannot prove much. If all agree, an NFA of 0.04 has to do, as for a line.
   constexpr double kSignificantIfAllAgree = 3.2;
-  // With noise under this share of its depth, a shape is round enough, whatever is left over.
+  // With noise under this share of its depth, a shape is round enough, whatever is left over. One
+  // that surrounds its centre, as a worn coin does, may have more. All by trial.
   constexpr double kRound = 0.02;
+  constexpr double kRoundIfWhole = 0.1;
+  constexpr double kWhole = 0.8;  // Of the depth of a whole one.
+  // Real floors and ceilings sag. A cap that spreads over less than this share of its radius must
+  // be deeper by this many sigmas, and any other by two.
+  constexpr double kShallow = 0.1;
+  constexpr double kShallowDepth = 10;
   constexpr int kEnoughRows = 512;
-  if (!(fit.model.back() < kLargestRadius)) return Status::degenerate;
+  const double radius = fit.model.back();
+  if (!(radius < kLargestRadius)) return Status::degenerate;
   const double sigma = fit.noise.sigma;
   const double width = std::max(Dataset::kFinest, std::min(fit.threshold, 3 * sigma));
   const int rows = pipeline.data().size();
@@ -116,17 +133,19 @@ Status test_sphere(const Pipeline& pipeline, const Finding& fit, const Problem& 
       fit.noise.inliers == rows && chance.significance(rows) > kSignificantIfAllAgree;
   if (!all_agree && pipeline.test_against_chance(fit) != Status::ok) return Status::no_consensus;
 
-  // Inliers that are flat, to within twice their noise, leave the radius open.
   const Dataset inliers = pipeline.inliers(fit, kEnoughRows);
-  if (inliers.size() < whole.shape().sample_size) return Status::no_consensus;
-  const double depth = spreads_of(inliers, inliers.a())[0];
-  if (!(depth > 2 * sigma)) return Status::degenerate;
+  if (inliers.size() < whole.shape().sample_size || is_a_pile(inliers)) return Status::no_consensus;
+  const Eigen::VectorXd spreads = spreads_of(inliers, inliers.a());
+  const double depth = spreads[0];
+  const bool shallow = spreads.maxCoeff() < kShallow * radius;
+  if (!(depth > (shallow ? kShallowDepth : 2) * sigma)) return Status::degenerate;
+  const bool whole_shape = depth > kWhole * radius / std::sqrt(spreads.size());
+  const bool round = sigma < (whole_shape ? kRoundIfWhole : kRound) * depth;
   const Residuals residuals(whole, fit.model);
   const bool stands_out =
       residuals.count(kShell * width) <= (1 + kMostBeside) * residuals.count(width);
-  return stands_out && (sigma < kRound * depth || !misses_the_shape(inliers, fit.model))
-             ? Status::ok
-             : Status::no_consensus;
+  return stands_out && (round || !misses_the_shape(inliers, fit.model)) ? Status::ok
+                                                                        : Status::no_consensus;
 }
 
 }  // namespace

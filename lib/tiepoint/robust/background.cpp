@@ -22,16 +22,21 @@ std::vector<float> pair_distances(const Dataset& data, int first, int end) {
   constexpr int kPairs = 4000;
   constexpr int kMostShifts = 200;  // Ends the search where nearly all points are one.
   std::vector<float> squared;
-  for (int shift = 1; shift < std::min(data.size(), kMostShifts); ++shift) {
-    for (int row = 0; row + shift < data.size(); ++row) {
-      float sum = 0;
-      for (int c = first; c < end; ++c) {
-        const float gap = data.column(c)[row] - data.column(c)[row + shift];
-        sum += gap * gap;
+  for (int shift = 1; shift < std::min(data.size(), kMostShifts) && std::ssize(squared) < kPairs;
+       ++shift) {
+    const int count = data.size() - shift;
+    squared.resize(squared.size() + count);
+    const auto added = squared.end() - count;
+    for (int c = first; c < end; ++c) {
+      const float* const values = data.column(c);
+      for (int row = 0; row < count; ++row) {
+        const float gap = values[row] - values[row + shift];
+        added[row] += gap * gap;
       }
-      if (std::isnormal(sum)) squared.push_back(sum);
-      if (std::ssize(squared) == kPairs) return squared;
     }
+    squared.erase(
+        std::remove_if(added, squared.end(), [](float sum) { return !std::isnormal(sum); }),
+        squared.end());
   }
   return squared;
 }

@@ -258,6 +258,7 @@ class FitCommand : public Command {
       if (fit.model) add_field(report, field.name, std::invoke(field.get, *fit.model));
     });
     if (!fit.ok()) return report;
+    report.line("columns", fmt::format("{}", fmt::join(names_, ", ")));
     if (!plot_.empty()) write_file(plot_, plot_inliers(points, fit, names_));
     write_labelled(points, {fit},
                    std::vector<std::int32_t>(fit.inliers.begin(), fit.inliers.end()));

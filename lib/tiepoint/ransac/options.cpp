@@ -1,17 +1,15 @@
 #include "tiepoint/ransac/options.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
-#include <stdexcept>
 
+#include "tiepoint/core/require.h"
 #include "tiepoint/ransac/statistics.h"
 
 namespace tiepoint {
 namespace {
 
 void require(bool holds, std::string_view name, double value, std::string_view remedy) {
-  if (!holds) throw std::invalid_argument(fmt::format("{} is {}; give {}", name, value, remedy));
+  detail::require(holds, "{} is {}; give {}", name, value, remedy);
 }
 
 void require_distance(std::string_view name, std::optional<double> value) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "tiepoint/core/require.h"
+#include "tiepoint/estimate/relative_pose.h"
 
 namespace tiepoint {
 namespace {
@@ -45,9 +46,10 @@ Vector2d Mesh::offset(const Vector2d& pixel, Size photo) const {
 }
 
 Camera centred_camera(Size size, double focal_length, Lens lens, double distortion) {
-  const double k = distortion / squared_half_diagonal(size, focal_length);
-  return {focal_length, focal_length, (size.width - 1) / 2.0, (size.height - 1) / 2.0, 0,
-          {k},          lens};
+  Camera camera = centred_camera(focal_length, size);
+  camera.lens = lens;
+  camera.distortion[0] = distortion / squared_half_diagonal(size, focal_length);
+  return camera;
 }
 
 double Placement::distortion() const {
